@@ -1,0 +1,158 @@
+"""Builds graphs from points."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from knncut.graph.edges import WEIGHTINGS, connect_neighbors
+from knncut.graph.graph import Canonical, Graph, find_components, is_graph
+from knncut.neighbors.choice import NEIGHBOR_MODES, choose_search
+from knncut.neighbors.keyed import invert
+from knncut.neighbors.links import find_links
+from knncut.neighbors.radius import pairs_within
+from knncut.neighbors.search import Search
+from knncut.points.cloud import Cloud, Metric, prepare_cloud
+from knncut.runtime.checks import check_choice, check_count, check_memory, warn
+from knncut.runtime.workers import Workers
+
+DEFAULT_K = 10
+
+_BYTES_PER_NEIGHBOR = 48
+
+
+def knn_graph(
+    X: Any,
+    k: int | None = None,
+    *,
+    weights: str = "gaussian",
+    mutual: bool = False,
+    metric: Metric = "euclidean",
+    neighbors: str = "auto",
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
+) -> Graph:
+    """Join each point to its k nearest neighbours.
+
+    Repeated rows become one vertex, and the graph is the same in any order of the rows.
+
+    Parameters
+    ----------
+    X : array, data frame or sparse matrix of shape (n_rows, n_columns)
+        The points. They are never changed.
+    k : int, default 10
+        The number of neighbours, the point itself not counted.
+    weights : {"gaussian", "binary"}
+        "gaussian" is the mean over both directions of exp(-4 (d / r)²), where r is the distance
+        to the k-th neighbour. "binary" is 1 if either point chose the other.
+    mutual : bool
+        Keep only the pairs that choose each other.
+    metric : str or callable
+        "euclidean" and "cosine" are the fast ones; any metric of scikit-learn's
+        `NearestNeighbors` works. Under "cosine", d is the distance between the unit rows.
+    neighbors : {"auto", "exact", "approximate"}
+        "auto" is exact wherever that is fast, and otherwise finds at least 98% of the
+        neighbours. `Graph.neighbors` says which it was.
+    n_jobs : int
+        The number of threads; -1 is all cores. The result does not depend on it.
+    progress : bool, optional
+        Whether to show a progress bar. By default long work shows one in a terminal or notebook.
+
+    Examples
+    --------
+    >>> import knncut
+    >>> knncut.knn_graph([[0], [1], [3], [3], [7]], 1, weights="binary")
+    <Graph: 4 vertices for 5 rows, 3 edges, connected, k=1, binary weights, exact neighbours>
+    """
+    check_choice("weights", weights, WEIGHTINGS)
+    check_choice("neighbors", neighbors, NEIGHBOR_MODES)
+    if k is None and _looks_like_adjacency(X):
+        raise ValueError(
+            "X is a square, symmetric, sparse matrix, so it looks like a graph. If it is one, "
+            f"pass knncut.Graph(X). If its rows are points, give k, as in k={DEFAULT_K}."
+        )
+    k = DEFAULT_K if k is None else check_count("k", k)
+    with Workers(n_jobs, progress) as workers:
+        cloud = _cloud_of(X, metric, workers)
+        k = _fit_k(k, cloud.n_points)
+        search = choose_search(cloud, neighbors, workers)
+        if k:
+            edges = connect_neighbors(*search.nearest(k), weights, mutual, workers)
+        else:
+            edges = sparse.csr_array((1, 1))
+        return _assemble(cloud, search, edges, metric, k=k, weights=weights, mutual=bool(mutual))
+
+
+def epsilon_graph(
+    X: Any,
+    radius: float,
+    *,
+    metric: Metric = "euclidean",
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
+) -> Graph:
+    """Join all points that are at most `radius` apart, with weight 1.
+
+    Under "cosine" the radius is a cosine distance, 1 - cos θ. The other parameters are those of
+    `knn_graph`. A graph too large for the free memory is refused before it is built.
+
+    Examples
+    --------
+    >>> import knncut
+    >>> knncut.epsilon_graph([[0], [1], [3], [7]], 2.0)
+    <Graph: 4 vertices, 2 edges, 2 components, radius=2>
+    """
+    if not isinstance(radius, Real) or not 0 < radius < np.inf:
+        raise ValueError(f"radius must be a positive, finite number; got {radius!r}.")
+    with Workers(n_jobs, progress) as workers:
+        cloud = _cloud_of(X, metric, workers)
+        search = choose_search(cloud, "exact", workers)
+        reach = np.sqrt(2 * radius) if metric == "cosine" else float(radius) * cloud.scale
+        pairs = pairs_within(cloud, search, reach, workers)
+        upper = sparse.csr_array((np.ones(len(pairs[0])), pairs), shape=(cloud.n_points,) * 2)
+        edges = upper + upper.T
+        return _assemble(cloud, search, edges, metric, radius=float(radius), weights="binary")
+
+
+def _looks_like_adjacency(X: Any) -> bool:
+    if not sparse.issparse(X) or X.ndim != 2 or X.shape[0] != X.shape[1] or X.nnz == 0:
+        return False
+    matrix = sparse.csr_array(X, dtype=np.float64, copy=True)
+    return bool(abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix).max())
+
+
+def _cloud_of(X: Any, metric: Metric, workers: Workers) -> Cloud:
+    if is_graph(X):
+        raise TypeError("X must be points, but it is already a graph.")
+    return prepare_cloud(X, metric, workers)
+
+
+def _fit_k(k: int, n_points: int) -> int:
+    if k >= n_points:
+        warn(
+            f"k={k} needs more than the {n_points} distinct rows of X, so it was lowered to "
+            f"{n_points - 1}. Every point is then a neighbour of every other."
+        )
+        k = n_points - 1
+    check_memory(
+        n_points * k * _BYTES_PER_NEIGHBOR,
+        f"A graph of {n_points:,} points with {k:,} neighbours each",
+        "Use a smaller k.",
+    )
+    return k
+
+
+def _assemble(
+    cloud: Cloud, search: Search, edges: sparse.csr_array, metric: Metric, **recipe: Any
+) -> Graph:
+    vertex_of_row = invert(search.rank_of_point)[cloud.rank_of_row]
+    component = find_components(edges)
+    links = find_links(search, component)
+    return Graph._from_points(
+        Canonical(edges, vertex_of_row, np.bincount(vertex_of_row), component, links),
+        dim=cloud.rows.shape[1],
+        metric=metric,
+        neighbors="exact" if search.exact else "approximate",
+        **recipe,
+    )

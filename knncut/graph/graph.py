@@ -1,0 +1,172 @@
+"""The graph that everything else works on."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from knncut.graph.supplied import is_networkx, read_graph
+from knncut.neighbors.keyed import invert
+from knncut.neighbors.links import Links
+from knncut.points.cloud import Metric
+from knncut.runtime.arrays import Integers
+
+
+@dataclass(frozen=True)
+class Canonical:
+    """A graph as solvers see it, its vertices in an order that ignores the order of the rows.
+
+    `links` is None for a supplied graph, which has no coordinates.
+    """
+
+    edges: sparse.csr_array
+    vertex_of_row: Integers
+    copies: Integers
+    component: Integers
+    links: Links | None
+
+
+def find_components(edges: sparse.csr_array) -> Integers:
+    """The component of each vertex of a symmetric graph."""
+    # On a symmetric matrix the strong components are the same, and need no transposed copy.
+    return connected_components(edges, connection="strong")[1]
+
+
+class Graph:
+    """An undirected, weighted graph whose vertices stand for the rows of some data.
+
+    `knn_graph` and `epsilon_graph` build one from points; this constructor takes a graph that you
+    already have. Self-loops are dropped, parallel edges add up, and a directed graph is made
+    symmetric with a warning.
+
+    Parameters
+    ----------
+    adjacency : SciPy sparse or dense matrix of shape (n, n), or a networkx graph
+        Non-negative similarities. networkx edges weigh their "weight" attribute, or 1.
+
+    Attributes
+    ----------
+    nodes : list or None
+        The node names of a networkx graph, in the order of the rows.
+    k, radius, dim, metric, weights, mutual
+        How a graph was built from points; None where they do not apply.
+    neighbors : "exact", "approximate" or None
+        Which kind of search found the edges.
+
+    Examples
+    --------
+    >>> import knncut
+    >>> knncut.Graph([[0, 2, 0], [2, 0, 1], [0, 1, 0]])
+    <Graph: 3 vertices, 2 edges, connected>
+    """
+
+    nodes: list[Hashable] | None = None
+    k: int | None = None
+    radius: float | None = None
+    dim: int | None = None
+    metric: Metric | None = None
+    weights: str | None = None
+    mutual: bool | None = None
+    neighbors: str | None = None
+
+    def __init__(self, adjacency: Any) -> None:
+        if isinstance(adjacency, Graph):
+            vars(self).update(vars(adjacency))
+            return
+        edges, self.nodes = read_graph(adjacency)
+        rows = np.arange(edges.shape[0], dtype=np.int32)
+        copies = np.ones(len(rows), dtype=np.int64)
+        self.canonical = Canonical(edges, rows, copies, find_components(edges), links=None)
+
+    @classmethod
+    def _from_points(cls, canonical: Canonical, **recipe: Any) -> Self:
+        graph = cls.__new__(cls)
+        vars(graph).update(canonical=canonical, **recipe)
+        return graph
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows, copies included: the length of labels and functions."""
+        return len(self.canonical.vertex_of_row)
+
+    @property
+    def n_vertices(self) -> int:
+        """The number of distinct rows."""
+        return len(self.canonical.copies)
+
+    @property
+    def n_edges(self) -> int:
+        """The number of edges, each counted once."""
+        return self.canonical.edges.nnz // 2
+
+    @property
+    def n_components(self) -> int:
+        """The number of connected components."""
+        return int(self.canonical.component.max()) + 1
+
+    @cached_property
+    def _by_first_appearance(self) -> Integers:
+        first_rows = np.unique(self.canonical.vertex_of_row, return_index=True)[1]
+        return np.argsort(first_rows)
+
+    @cached_property
+    def adjacency(self) -> sparse.csr_array:
+        """The symmetric weights, with vertices numbered by their first row. It is a copy."""
+        order = self._by_first_appearance
+        adjacency = self.canonical.edges[order]
+        renumbered = invert(order)[adjacency.indices]
+        adjacency = sparse.csr_array(
+            (adjacency.data, renumbered, adjacency.indptr), shape=adjacency.shape
+        )
+        adjacency.sort_indices()
+        return adjacency
+
+    @cached_property
+    def mass(self) -> Integers:
+        """How many rows each vertex of `adjacency` stands for."""
+        return self.canonical.copies[self._by_first_appearance]
+
+    @cached_property
+    def vertex_of_row(self) -> Integers:
+        """Each row's vertex in `adjacency`."""
+        return invert(self._by_first_appearance)[self.canonical.vertex_of_row]
+
+    def to_networkx(self) -> Any:
+        """Return a `networkx.Graph`, with "weight" on its edges and "mass" on its nodes."""
+        import networkx as nx
+
+        graph = nx.from_scipy_sparse_array(self.adjacency)
+        nx.set_node_attributes(graph, dict(enumerate(self.mass.tolist())), "mass")
+        return nx.relabel_nodes(graph, dict(enumerate(self.nodes))) if self.nodes else graph
+
+    def __repr__(self) -> str:
+        facts = [f"{self.n_vertices:,} vertices", f"{self.n_edges:,} edges"]
+        if self.n_rows != self.n_vertices:
+            facts[0] += f" for {self.n_rows:,} rows"
+        facts.append("connected" if self.n_components == 1 else f"{self.n_components:,} components")
+        if self.k is not None:
+            mutual = " mutual" if self.mutual else ""
+            facts += [f"k={self.k}{mutual}", f"{self.weights} weights"]
+            facts.append(f"{self.neighbors} neighbours")
+        if self.radius is not None:
+            facts.append(f"radius={self.radius:g}")
+        return f"<Graph: {', '.join(facts)}>"
+
+
+def is_graph(data: object) -> bool:
+    """Whether the data is a graph. Arrays and sparse matrices are always points."""
+    return isinstance(data, Graph) or is_networkx(data)
+
+
+def check_graph(graph: Any) -> Graph:
+    """Return a `Graph` for a `Graph` or a networkx graph, and refuse anything else."""
+    if not is_graph(graph):
+        raise TypeError(
+            f"Expected a knncut.Graph or a networkx graph; got {type(graph).__name__}. Use "
+            "knncut.knn_graph(X) for points, or knncut.Graph(A) for an adjacency matrix."
+        )
+    return graph if isinstance(graph, Graph) else Graph(graph)

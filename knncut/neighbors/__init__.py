@@ -1,0 +1,1 @@
+"""Nearest-neighbour searches over a cloud of distinct points."""

@@ -1,0 +1,40 @@
+"""A candidate neighbour as one integer: its squared distance, with its rank in the low bits.
+
+Non-negative floats sort as their bit patterns do, so one comparison orders candidates by distance
+and breaks ties by rank. Every search therefore finds the same neighbours, in any row order.
+"""
+
+import numpy as np
+
+from knncut.runtime.arrays import Integers
+from knncut.runtime.compiler import inlined
+
+NO_NEIGHBOR = int(np.float64(np.inf).view(np.int64))
+
+# Distances that agree to about ten digits tie, so rescaling a lattice does not reorder it.
+_MIN_RANK_BITS = 20
+
+
+def rank_mask_for(n_points: int) -> int:
+    """The bits of a key that hold the rank."""
+    return (1 << max(_MIN_RANK_BITS, n_points.bit_length())) - 1
+
+
+@inlined
+def pack(squared_distance: float, rank: int, rank_mask: int) -> int:
+    """The key of a candidate."""
+    bits = np.float64(squared_distance).view(np.int64)
+    return int((bits + (rank_mask >> 1)) & ~rank_mask | rank)
+
+
+@inlined
+def reach(key: int, rank_mask: int) -> float:
+    """A squared distance beyond which no candidate can have a lower key."""
+    return float(np.int64(min((key | rank_mask) + 1, NO_NEIGHBOR)).view(np.float64))
+
+
+def unpack(keys: Integers, rank_mask: int) -> Integers:
+    """Take the ranks out of the keys. What stays, viewed as floats, is the squared distances."""
+    ranks = keys & rank_mask
+    keys -= ranks
+    return ranks

@@ -1,0 +1,1 @@
+"""What a partition or a function on a graph is worth."""

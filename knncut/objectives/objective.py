@@ -1,0 +1,94 @@
+"""The four balanced-cut objectives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from knncut.graph.graph import check_graph
+from knncut.graph.per_row import vertex_labels
+from knncut.objectives.kernels import balance, sum_clusters
+from knncut.runtime.arrays import Integers
+from knncut.runtime.checks import check_choice
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A sum over clusters of cut / balance, times a constant.
+
+    `by_volume` says whether a cluster's mass is its volume or its number of rows. `capped` says
+    whether its balance stops at the mean mass of the other clusters, or is its mass alone.
+    """
+
+    name: str
+    by_volume: bool
+    capped: bool
+
+    def factor(self, n_rows: int, n_clusters: int) -> float:
+        """The constant in front of the sum."""
+        if self.capped:
+            return 1 / n_clusters
+        return 1.0 if self.by_volume else 1 / n_rows
+
+    def value(self, edges: sparse.csr_array, copies: Integers, labels: Integers) -> float:
+        """The value of labels that run from 0 without gaps, -1 leaving a vertex out."""
+        n_clusters = int(labels.max()) + 1
+        if n_clusters < 2:
+            return 0.0
+        labels = labels.astype(np.int32, copy=False)
+        cuts, volumes = np.zeros((2, n_clusters))
+        sum_clusters(edges.indptr, edges.indices, edges.data, copies, labels, cuts, volumes)
+        sizes = np.bincount(labels + 1, copies)[1:]
+        masses = volumes if self.by_volume else sizes
+        others = masses.sum() - masses
+        # Subtraction would lose the others when one cluster outweighs them by 1e16.
+        others[masses.argmax()] = np.delete(masses, masses.argmax()).sum()
+        terms = (
+            cut / balance(mass, other_mass, n_clusters, self.capped)
+            for cut, mass, other_mass in zip(cuts, masses, others, strict=True)
+        )
+        return float(self.factor(sizes.sum(), n_clusters) * sum(terms))
+
+
+OBJECTIVES = {
+    objective.name: objective
+    for objective in (
+        Objective("cheeger", by_volume=False, capped=True),
+        Objective("ratio", by_volume=False, capped=False),
+        Objective("conductance", by_volume=True, capped=True),
+        Objective("normalized", by_volume=True, capped=False),
+    )
+}
+
+
+def check_objective(name: str) -> Objective:
+    """The objective of this name."""
+    check_choice("objective", name, OBJECTIVES)
+    return OBJECTIVES[name]
+
+
+def cut_value(graph: Any, labels: Any, objective: str = "cheeger") -> float:
+    """Rate a partition of a graph; lower is better.
+
+    Parameters
+    ----------
+    graph : Graph or networkx graph
+    labels : array of shape (n_rows,), or a mapping from node to label
+        Any values; equal ones form a cluster. Rows labelled -1 are left out, with their edges.
+    objective : {"cheeger", "ratio", "conductance", "normalized"}
+        For R clusters of n rows, where cut(A) is the weight leaving A:
+
+        - "cheeger": the mean of cut(A) / min(|A|, (n - |A|) / (R - 1))
+        - "ratio": the sum of cut(A) / |A|, divided by n
+        - "conductance": "cheeger" with volume, the sum of degrees, for size
+        - "normalized": the sum of cut(A) / vol(A)
+
+    Examples
+    --------
+    >>> import knncut, networkx
+    >>> knncut.cut_value(networkx.path_graph(6), [0, 0, 1, 1, 1, 1])
+    0.5
+    """
+    chosen, graph = check_objective(objective), check_graph(graph)
+    return chosen.value(graph.canonical.edges, graph.canonical.copies, vertex_labels(graph, labels))

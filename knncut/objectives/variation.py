@@ -1,0 +1,80 @@
+"""Total variation of a function on a graph."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from knncut.graph.graph import check_graph
+from knncut.graph.per_row import vertex_function
+
+
+def total_variation(graph: Any, u: Any, p: float = 1) -> float:
+    """The sum of w_ij |u_i - u_j|^p, each edge counted once.
+
+    Parameters
+    ----------
+    graph : Graph or networkx graph
+    u : array of shape (n_rows,), or a mapping from node to value
+    p : positive float
+
+    Examples
+    --------
+    >>> import knncut, networkx
+    >>> knncut.total_variation(networkx.path_graph(3), [0, 1, 3], p=2)
+    5.0
+    """
+    if not isinstance(p, Real) or not 0 < p < np.inf:
+        raise ValueError(f"p must be a positive, finite number; got {p!r}.")
+    graph = check_graph(graph)
+    values, edges = vertex_function(graph, u), graph.canonical.edges
+    jumps = np.repeat(values, np.diff(edges.indptr))
+    jumps -= values[edges.indices]
+    np.abs(jumps, out=jumps)
+    jumps **= p
+    jumps *= edges.data
+    return float(jumps.sum() / 2)
+
+
+def gtv(graph: Any, u: Any, dim: float | None = None) -> float:
+    """Graph total variation, scaled so that it converges as the sample grows.
+
+    It is the sum of w_ij |u_i - u_j| over ordered pairs, divided by n² ε^(d+1). Here n counts the
+    distinct points, and ε is (k/n)^(1/d) on a k-NN graph or the radius on an ε-graph.
+
+    Parameters
+    ----------
+    graph : Graph
+        From `knn_graph` or `epsilon_graph`.
+    u : array of shape (n_rows,)
+    dim : positive float, optional
+        The intrinsic dimension d of the data; by default, its number of columns.
+
+    Examples
+    --------
+    >>> import knncut
+    >>> graph = knncut.epsilon_graph([[0.0], [0.5], [1.0], [1.5]], 0.5)
+    >>> knncut.gtv(graph, [0, 0, 1, 1])
+    0.5
+    """
+    graph = check_graph(graph)
+    if graph.dim is None:
+        raise ValueError(
+            "gtv needs a graph built from points, since its scale depends on k or the radius. "
+            "For any other graph, use knncut.total_variation."
+        )
+    dim = graph.dim if dim is None else dim
+    if not isinstance(dim, Real) or not 0 < dim < np.inf:
+        raise ValueError(f"dim must be a positive, finite number; got {dim!r}.")
+    variation, n_points = total_variation(graph, u), graph.n_vertices
+    if variation == 0:
+        return 0.0
+    length = graph.radius if graph.k is None else (graph.k / n_points) ** (1 / dim)
+    with np.errstate(over="ignore", under="ignore"):
+        scaled = float(2 * variation / n_points**2 * np.float64(length) ** -(dim + 1))
+    if not 0 < scaled < np.inf:
+        raise ValueError(
+            f"The scale radius^(dim + 1) is out of range at dim={dim}. Pass the data's intrinsic "
+            "dimension as dim."
+        )
+    return scaled

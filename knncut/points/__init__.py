@@ -1,0 +1,1 @@
+"""From whatever users bring to distinct rows of finite numbers in a canonical order."""

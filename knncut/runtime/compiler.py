@@ -1,0 +1,58 @@
+"""How kernels are compiled: on first use, cached on disk, and free of the GIL.
+
+Kernels never allocate; their callers pass scratch arrays. That lets Numba drop its reference
+counting, whose atomic operations would have threads contend for every array that they share.
+"""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    compiled = numba.jit(nopython=True, nogil=True, **OPTIONS)(function)
+    # With nowhere to write a cache, each process compiles for itself.
+    with suppress(RuntimeError, AttributeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def subroutine(function: Function) -> Function:
+    """Let kernels call a function. From Python it stays plain Python."""
+    return cast(Function, register_jitable(**OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Like `subroutine`, for the few lines inside a hot loop."""
+    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+class _CompileNotice(event.Listener):
+    """Explains the pause, once, when a kernel is not in the cache."""
+
+    given = False
+
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("knncut.") and not self.given:
+            self.given = True
+            logging.getLogger("knncut").warning(
+                "knncut: compiling kernels for this machine. This takes some seconds, "
+                "and the result is cached for later runs."
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        """There is nothing to add."""
+
+
+event.register("numba:compile", _CompileNotice())
