@@ -143,7 +143,8 @@ class Graph:
         nx.set_node_attributes(graph, dict(enumerate(self.mass.tolist())), "mass")
         return nx.relabel_nodes(graph, dict(enumerate(self.nodes))) if self.nodes else graph
 
-    def __repr__(self) -> str:
+    def summary(self) -> str:
+        """One line on the graph's size and how it was built."""
         facts = [f"{self.n_vertices:,} vertices", f"{self.n_edges:,} edges"]
         if self.n_rows != self.n_vertices:
             facts[0] += f" for {self.n_rows:,} rows"
@@ -154,7 +155,10 @@ class Graph:
             facts.append(f"{self.neighbors} neighbours")
         if self.radius is not None:
             facts.append(f"radius={self.radius:g}")
-        return f"<Graph: {', '.join(facts)}>"
+        return ", ".join(facts)
+
+    def __repr__(self) -> str:
+        return f"<Graph: {self.summary()}>"
 
 
 def is_graph(data: object) -> bool:

@@ -1,0 +1,39 @@
+"""Warns when a cut is right but probably not what was wanted."""
+
+import numpy as np
+
+from knncut.cuts.components import SMALL_SHARE, small_size
+from knncut.cuts.result import Cut
+from knncut.runtime.checks import warn
+
+_TINY_K = 4
+
+
+def advise(cut: Cut) -> None:
+    """Give at most one warning, on fragments, a shattered graph and small clusters."""
+    graph, notes = cut.graph, []
+    small = small_size(graph.n_rows, cut.n_clusters)
+    shattered = cut.fragments.any() or graph.n_components > cut.n_clusters
+    if shattered and graph.k is not None and 0 < graph.k <= _TINY_K:
+        notes.append(
+            f"With k={graph.k} the graph falls into {graph.n_components:,} components. k counts "
+            "each point's neighbours, and 10 is usual; the number of clusters is n_clusters."
+        )
+    if cut.fragments.any():
+        canonical = graph.canonical
+        n_fragments = len(np.unique(canonical.component[canonical.vertex_of_row[cut.fragments]]))
+        fate = "labelled -1" if graph.dim is None else "given to the nearest cluster"
+        notes.append(
+            f"Components under {small:,} rows were set aside and {fate}: {n_fragments:,} of "
+            f"them, with {cut.fragments.sum():,} rows in all (see Cut.fragments). "
+            "Pass min_size=1 to let them be clusters."
+        )
+    sizes = cut.sizes
+    if sizes[-1] < small:
+        notes.append(
+            f"Clusters under {SMALL_SHARE:.0%} of an even share: {np.sum(sizes < small)}, the "
+            f"smallest with {sizes[-1]:,} of {graph.n_rows:,} rows. If that is too few, pass a "
+            f"floor such as min_size={small}."
+        )
+    if notes:
+        warn(" ".join(notes))

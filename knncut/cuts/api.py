@@ -1,0 +1,174 @@
+"""The functions that users call to cut points or a graph."""
+
+from typing import Any
+
+from knncut.cuts.pipeline import SOLVERS, cut_graph
+from knncut.cuts.result import Cut
+from knncut.graph.build import knn_graph
+from knncut.graph.graph import Graph, check_graph, is_graph
+from knncut.graph.per_row import vertex_labels
+from knncut.objectives.objective import check_objective
+from knncut.points.cloud import Metric
+from knncut.runtime.arrays import Integers
+from knncut.runtime.checks import RandomState, check_choice, check_count, check_seed
+from knncut.runtime.workers import Workers
+from knncut.solvers.multilevel.solver import EFFORTS
+from knncut.solvers.problem import Settings
+
+MAX_CLUSTERS = 2000
+
+
+def balanced_cut(
+    X: Any,
+    k: int | None = None,
+    *,
+    objective: str | None = None,
+    n_clusters: int | None = None,
+    method: str = "multilevel",
+    effort: str = "standard",
+    min_size: int | None = None,
+    init: Any = None,
+    weights: str = "gaussian",
+    mutual: bool = False,
+    metric: Metric = "euclidean",
+    neighbors: str = "auto",
+    random_state: RandomState = 0,
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
+) -> Cut:
+    """Cluster points, or a graph, by a balanced cut.
+
+    Parameters
+    ----------
+    X : points of shape (n_rows, n_columns), a Graph or a networkx graph
+        An array, data frame or sparse matrix is always points; wrap an adjacency matrix in `Graph`.
+    k : int, default 10
+        The number of neighbours of each point. It is not the number of clusters.
+    objective : {"cheeger", "ratio", "conductance", "normalized"}, optional
+        See `cut_value`. The default is "cheeger" for points and graphs built from them, and
+        "conductance" for other graphs, where counting vertices tends to cut off leaves.
+    n_clusters : int, optional
+        From 1 to 2,000. The default is 2, or as many as `init` has.
+    method : {"multilevel"}
+        The solver.
+    effort : {"fast", "standard", "thorough"}
+        How long to search.
+    min_size : int, optional
+        A floor on the rows of every cluster; 1 gives the textbook problem. By default there is no
+        floor, and components under 5% of n_rows / n_clusters are set aside as fragments: each
+        joins the cluster nearest in space, or gets -1 in a graph without coordinates.
+    init : array of shape (n_rows,), or a mapping from node to label, optional
+        Labels to improve, with -1 for rows that have none. The result is never worse on the
+        problem that is solved, if they meet its floor.
+    weights, mutual, metric, neighbors
+        How to build the graph from points; see `knn_graph`.
+    random_state : int, NumPy generator or None
+        The same seed gives the same labels, in any row order and on any number of threads.
+    n_jobs : int
+        The number of threads; -1 is all cores.
+    progress : bool, optional
+        Whether to show a progress bar. By default long work shows one in a terminal or notebook.
+
+    Returns
+    -------
+    Cut
+
+    Examples
+    --------
+    >>> import knncut, networkx
+    >>> knncut.balanced_cut(networkx.barbell_graph(5, 0))
+    Cut: 2 clusters, conductance value 0.04762 (multilevel)
+      sizes: 5 / 5
+      graph: 10 vertices, 21 edges, connected
+    """
+    # Options are checked first, so that a slip does not cost a neighbour search.
+    check_choice("method", method, SOLVERS)
+    check_choice("effort", effort, EFFORTS)
+    chosen = None if objective is None else check_objective(objective)
+    n_clusters = None if n_clusters is None else _check_n_clusters(n_clusters)
+    min_size = None if min_size is None else check_count("min_size", min_size)
+    seed = check_seed(random_state)
+
+    graph = as_graph(
+        X, k, n_jobs, progress, weights=weights, mutual=mutual, metric=metric, neighbors=neighbors
+    )
+    chosen = chosen or check_objective("conductance" if graph.dim is None else "cheeger")
+    start = None if init is None else vertex_labels(graph, init, "init")
+    n_clusters = _count_clusters(n_clusters, start)
+    with Workers(n_jobs, progress) as workers:
+        settings = Settings(effort, seed, workers, start)
+        return cut_graph(graph, chosen, n_clusters, min_size, method, settings)
+
+
+def cheeger(X: Any, k: int | None = None, **options: Any) -> Cut:
+    """Cluster by the Cheeger cut of the k-nearest-neighbour graph.
+
+    For two clusters it minimises cut(A) / min(|A|, n - |A|). `k` counts neighbours, and
+    `n_clusters` sets the number of clusters. All options are those of `balanced_cut`.
+
+    Examples
+    --------
+    >>> import knncut
+    >>> from sklearn.datasets import make_moons
+    >>> X, _ = make_moons(1000, noise=0.07, random_state=0)
+    >>> knncut.cheeger(X, 10).sizes
+    array([500, 500])
+    """
+    return balanced_cut(X, k, objective="cheeger", **options)
+
+
+def ratio_cut(X: Any, k: int | None = None, **options: Any) -> Cut:
+    """Cluster by the ratio cut, the sum of cut(A) / |A| over n. See `balanced_cut`.
+
+    Examples
+    --------
+    >>> import knncut, networkx
+    >>> knncut.ratio_cut(networkx.path_graph(4)).value
+    0.25
+    """
+    return balanced_cut(X, k, objective="ratio", **options)
+
+
+def normalized_cut(X: Any, k: int | None = None, **options: Any) -> Cut:
+    """Cluster by the normalised cut, the sum of cut(A) / vol(A). See `balanced_cut`.
+
+    Examples
+    --------
+    >>> import knncut, networkx
+    >>> knncut.normalized_cut(networkx.cycle_graph(4)).value
+    1.0
+    """
+    return balanced_cut(X, k, objective="normalized", **options)
+
+
+def as_graph(
+    X: Any, k: int | None, n_jobs: int | None, progress: bool | None, **recipe: Any
+) -> Graph:
+    """The k-NN graph of points, or the graph itself if no option asks for a different one."""
+    if not is_graph(X):
+        return knn_graph(X, k, n_jobs=n_jobs, progress=progress, **recipe)
+    graph, defaults = check_graph(X), knn_graph.__kwdefaults__ or {}
+    for name, value in {"k": k, **recipe}.items():
+        if value not in (defaults.get(name), getattr(graph, name)):
+            raise ValueError(
+                f"{name}={value!r} says how to build a graph from points, but X is already a "
+                "graph." + (" The number of clusters is n_clusters." if name == "k" else "")
+            )
+    return graph
+
+
+def _check_n_clusters(n_clusters: int) -> int:
+    if check_count("n_clusters", n_clusters) > MAX_CLUSTERS:
+        raise ValueError(f"n_clusters can be at most {MAX_CLUSTERS:,}; got {n_clusters:,}.")
+    return int(n_clusters)
+
+
+def _count_clusters(n_clusters: int | None, start: Integers | None) -> int:
+    if start is None:
+        return n_clusters or 2
+    in_start = int(start.max()) + 1
+    if in_start == 0:
+        raise ValueError("init labels no row: all its entries are -1.")
+    if n_clusters is not None and in_start > n_clusters:
+        raise ValueError(f"init has {in_start:,} clusters, more than n_clusters={n_clusters}.")
+    return n_clusters or _check_n_clusters(in_start)

@@ -1,0 +1,91 @@
+"""States the problem for a graph, hands it to a solver, and builds the `Cut`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from knncut.cuts.advice import advise
+from knncut.cuts.components import (
+    attach_fragments,
+    find_fragments,
+    group_components,
+    small_size,
+    without,
+)
+from knncut.cuts.result import Cut
+from knncut.cuts.start import complete_start
+from knncut.graph.graph import Graph
+from knncut.graph.per_row import UNLABELED, renumber
+from knncut.objectives.objective import Objective
+from knncut.runtime.arrays import Flags, Integers
+from knncut.solvers.multilevel.solver import solve_multilevel
+from knncut.solvers.problem import Problem, Settings
+
+SOLVERS: dict[str, Callable[[Problem, Settings], Integers]] = {"multilevel": solve_multilevel}
+
+
+def cut_graph(
+    graph: Graph,
+    objective: Objective,
+    n_clusters: int,
+    min_size: int | None,
+    method: str,
+    settings: Settings,
+) -> Cut:
+    """Cut a graph with checked options. `settings.start` covers all its canonical vertices."""
+    canonical = graph.canonical
+    _check_feasible(graph, n_clusters, min_size or 1)
+    if min_size is None and n_clusters > 1 and graph.n_components > 1:
+        fragments = find_fragments(canonical, n_clusters)
+    else:
+        fragments = np.zeros(graph.n_vertices, dtype=bool)
+    edges, copies = without(canonical.edges, fragments), canonical.copies[~fragments]
+    problem = Problem(edges, copies, objective, n_clusters, min_size or 1)
+
+    labels = None
+    if graph.n_components >= n_clusters:
+        wanted_size = min_size or small_size(graph.n_rows, n_clusters)
+        labels = group_components(canonical, fragments, n_clusters, problem.min_size, wanted_size)
+    start = None if settings.start is None else complete_start(problem, settings.start[~fragments])
+    if labels is None:
+        labels = SOLVERS[method](problem, replace(settings, start=start))
+    if start is not None and problem.admits(start):
+        labels = min(start, labels, key=problem.value)
+
+    cut = _build_cut(graph, problem, fragments, labels, method)
+    if min_size is None and n_clusters > 1:
+        advise(cut)
+    return cut
+
+
+def _check_feasible(graph: Graph, n_clusters: int, min_size: int) -> None:
+    if graph.n_vertices < n_clusters:
+        unit = "vertices" if graph.dim is None else "distinct rows"
+        raise ValueError(f"Cannot make {n_clusters:,} clusters of {graph.n_vertices:,} {unit}.")
+    if np.minimum(graph.canonical.copies, min_size).sum() < n_clusters * min_size:
+        copies = ", whose copies must stay together" if graph.n_vertices < graph.n_rows else ""
+        raise ValueError(
+            f"Cannot give {n_clusters:,} clusters min_size={min_size:,} rows each out of "
+            f"{graph.n_rows:,} rows{copies}."
+        )
+
+
+def _build_cut(
+    graph: Graph, problem: Problem, fragments: Flags, kept_labels: Integers, method: str
+) -> Cut:
+    canonical = graph.canonical
+    labels = renumber(attach_fragments(canonical, fragments, kept_labels))
+    value = problem.objective.value(canonical.edges, canonical.copies, labels)
+    sizes = np.bincount(labels + 1, canonical.copies)[1:]
+    by_size = np.append(np.argsort(-sizes, kind="stable").argsort(), UNLABELED)
+    return Cut(
+        labels=by_size[labels][canonical.vertex_of_row],
+        value=value,
+        graph=graph,
+        objective=problem.objective.name,
+        method=method,
+        fragments=fragments[canonical.vertex_of_row],
+        min_size=problem.min_size,
+        solved_value=problem.value(kept_labels) if fragments.any() else value,
+    )

@@ -1,0 +1,1 @@
+"""Solvers: each takes a `Problem` and returns a label for every one of its vertices."""

@@ -1,0 +1,199 @@
+"""Large moves for the coarsest level: split clusters into extra pieces, and merge them back."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.compiler import inlined, kernel, subroutine
+from knncut.solvers.multilevel.kernels.chance import below, uniform
+from knncut.solvers.multilevel.kernels.heap import ABSENT, pop, put
+from knncut.solvers.multilevel.kernels.model import (
+    CUT,
+    MASS,
+    SIZE,
+    Goal,
+    Level,
+    Pair,
+    Partition,
+    cluster_score,
+    pair_score,
+)
+from knncut.solvers.multilevel.kernels.moves import Scratch, after_move, measure, refine
+
+_SWEEPS = 4
+_PATIENCE = 0.3
+
+
+class MergeTable(NamedTuple):
+    """For each piece: its weight to every other, its best mate, their gain, and where it went."""
+
+    between: Floats
+    mate: Integers
+    gain: Floats
+    merged_into: Integers
+
+
+@subroutine
+def _split(
+    level: Level, goal: Goal, labels: Integers, scratch: Scratch, seed: int, piece: int
+) -> bool:
+    """Grow a new piece from the seed through its whole cluster, and keep the best-scoring stage.
+
+    Returns False, having changed nothing, if the seed is alone in its cluster.
+    """
+    cluster, heaps, weight_to = int(labels[seed]), scratch.heaps, scratch.weight_to
+    n_members, cut, mass, size = 0, 0.0, 0.0, 0.0
+    for vertex in range(len(labels)):
+        if labels[vertex] == cluster:
+            measure(level, labels, vertex, cluster, piece, weight_to)
+            scratch.touched[n_members] = vertex
+            n_members += 1
+            cut += weight_to[vertex, 2]
+            mass, size = mass + level.mass[vertex], size + level.size[vertex]
+    pair = Pair(cut, 0.0, mass, 0.0, size, 0.0, max(goal.total_mass - mass, 0.0))
+
+    by_share = uniform(scratch.state) < 0.5
+    best_score, n_kept, unreached = np.inf, 0, 0
+    heaps.length[0] = 0
+    put(heaps, 0, seed, 0.0)
+    for n_moved in range(n_members - 1):
+        if heaps.length[0] == 0:
+            while labels[scratch.touched[unreached]] != cluster:
+                unreached += 1
+            put(heaps, 0, scratch.touched[unreached], 0.0)
+        vertex = pop(heaps, 0)
+        pair = after_move(level, pair, weight_to, vertex, 0)
+        labels[vertex], scratch.moved[n_moved] = piece, vertex
+        score = pair_score(goal, pair)
+        if score < best_score or n_kept == 0:
+            best_score, n_kept = score, n_moved + 1
+        for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
+            other = level.indices[arc]
+            if labels[other] == cluster:
+                weight_to[other, 0] -= level.edge_weight[arc]
+                weight_to[other, 1] += level.edge_weight[arc]
+                gain = weight_to[other, 1] - weight_to[other, 0]
+                inside = weight_to[other, 1] + max(weight_to[other, 0], 0.0)
+                put(heaps, 0, other, gain / inside if by_share else gain)
+
+    for index in range(n_kept, n_members - 1):
+        labels[scratch.moved[index]] = cluster
+    for index in range(n_members):
+        heaps.place[scratch.touched[index]] = ABSENT
+    return n_members > 1
+
+
+@inlined
+def _lone_score(goal: Goal, cut: float, mass: float, size: float) -> float:
+    return cluster_score(goal, cut, mass, goal.total_mass - mass, size)
+
+
+@subroutine
+def _find_mate(goal: Goal, totals: Floats, table: MergeTable, piece: int) -> None:
+    """Note the piece whose merger with this one would lower the score most."""
+    cut, mass, size = totals[piece, CUT], totals[piece, MASS], totals[piece, SIZE]
+    alone, found = _lone_score(goal, cut, mass, size), False
+    for other in range(len(totals)):
+        if other == piece or table.merged_into[other] != other:
+            continue
+        other_cut, other_mass = totals[other, CUT], totals[other, MASS]
+        other_size = totals[other, SIZE]
+        joint_cut = cut + other_cut - 2 * table.between[piece, other]
+        gain = alone + _lone_score(goal, other_cut, other_mass, other_size)
+        gain -= _lone_score(goal, joint_cut, mass + other_mass, size + other_size)
+        if gain > table.gain[piece] or not found:
+            table.mate[piece], table.gain[piece], found = other, gain, True
+
+
+@subroutine
+def _merge(level: Level, goal: Goal, pieces: Partition, table: MergeTable) -> None:
+    """Merge pieces greedily until the goal's clusters are left, and number those from 0."""
+    labels, totals, between = pieces.labels, pieces.totals, table.between
+    n_pieces = len(totals)
+    for piece in range(n_pieces):
+        table.merged_into[piece] = piece
+        for other in range(n_pieces):
+            between[piece, other] = 0.0
+    for vertex in range(len(labels)):
+        for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
+            between[labels[vertex], labels[level.indices[arc]]] += level.edge_weight[arc]
+    for piece in range(n_pieces):
+        _find_mate(goal, totals, table, piece)
+
+    for _ in range(n_pieces - goal.n_clusters):
+        kept = -1
+        for piece in range(n_pieces):
+            if table.merged_into[piece] == piece and (
+                kept < 0 or table.gain[piece] > table.gain[kept]
+            ):
+                kept = piece
+        gone = table.mate[kept]
+        for column in range(3):
+            totals[kept, column] += totals[gone, column]
+        totals[kept, CUT] -= 2 * between[kept, gone]
+        for piece in range(n_pieces):
+            between[kept, piece] = between[piece, kept] = (
+                between[kept, piece] + between[gone, piece]
+            )
+            if table.merged_into[piece] == gone:
+                table.merged_into[piece] = kept
+        for piece in range(n_pieces):
+            stale = piece == kept or table.mate[piece] == kept or table.mate[piece] == gone
+            if stale and table.merged_into[piece] == piece:
+                _find_mate(goal, totals, table, piece)
+
+    number, n_numbered = table.mate, 0
+    for piece in range(n_pieces):
+        number[piece] = n_numbered
+        n_numbered += table.merged_into[piece] == piece
+    for vertex in range(len(labels)):
+        labels[vertex] = number[table.merged_into[labels[vertex]]]
+
+
+@kernel
+def regroup(
+    level: Level,
+    goal: Goal,
+    best: Integers,
+    best_score: float,
+    n_fresh: int,
+    n_trials: int,
+    trial: Partition,
+    scratch: Scratch,
+    table: MergeTable,
+) -> float:
+    """Improve `best` by trials of splitting and merging, and return its score.
+
+    The first `n_fresh` trials start from one cluster, and the rest from the best so far.
+    """
+    labels, n_vertices = trial.labels, len(best)
+    for index in range(n_trials):
+        fresh = index < n_fresh
+        for vertex in range(n_vertices):
+            labels[vertex] = 0 if fresh else best[vertex]
+        # Few extra pieces make a local change, and many make a sweeping one.
+        room = len(trial.totals) - goal.n_clusters
+        extra = (
+            below(scratch.state, room + 1) if fresh else int((room + 1) ** uniform(scratch.state))
+        )
+        n_pieces = min(goal.n_clusters + extra, len(trial.totals))
+        for piece in range(1 if fresh else goal.n_clusters, n_pieces):
+            seed = below(scratch.state, n_vertices)
+            while not _split(level, goal, labels, scratch, seed, piece):
+                seed = (seed + 1) % n_vertices
+
+        score = np.inf
+        for final in range(n_pieces == goal.n_clusters, 2):
+            for vertex in range(n_vertices):
+                trial.frontier[vertex] = True
+            totals = trial.totals[: goal.n_clusters if final else n_pieces]
+            partition = Partition(labels, trial.frontier, totals)
+            score = refine(level, goal, partition, scratch, _SWEEPS if final else 1, _PATIENCE)
+            if not final:
+                _merge(level, goal, partition, table)
+        if score < best_score or best_score == np.inf:
+            best_score = score
+            for vertex in range(n_vertices):
+                best[vertex] = labels[vertex]
+    return best_score
