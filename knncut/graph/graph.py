@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from knncut.graph.kernels import label_components
 from knncut.graph.supplied import is_networkx, read_graph
 from knncut.neighbors.keyed import invert
 from knncut.neighbors.links import Links
@@ -32,8 +32,10 @@ class Canonical:
 
 def find_components(edges: sparse.csr_array) -> Integers:
     """The component of each vertex of a symmetric graph."""
-    # On a symmetric matrix the strong components are the same, and need no transposed copy.
-    return connected_components(edges, connection="strong")[1]
+    component = np.full(edges.shape[0], -1, dtype=np.int32)
+    queue = np.empty(len(component) + 1, dtype=np.int32)
+    label_components(edges.indptr, edges.indices, component, queue)
+    return component
 
 
 class Graph:

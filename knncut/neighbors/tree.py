@@ -18,6 +18,7 @@ from knncut.runtime.workers import Workers, blocks
 
 _MIN_QUERIES_PER_TASK = 1024
 _MAX_KEYS_PER_TASK = 2**16
+_CACHE_LINE = 64
 
 
 class TreeSearch(KeyedSearch):
@@ -41,13 +42,7 @@ class TreeSearch(KeyedSearch):
         keys = np.empty((len(queries), k), dtype=np.int64)
 
         def search_block(block: slice) -> None:
-            batch = Batch(
-                coordinates=np.empty((n_columns, LANES)),
-                group=np.empty(LANES, dtype=np.int64),
-                distance=np.empty(LANES),
-                candidate=np.empty(LANES, dtype=np.int64),
-                best=np.empty((k, LANES), dtype=np.int64),
-            )
+            batch = _empty_batch(n_columns, k)
             stack = np.empty(n_nodes + 1, dtype=np.int32)
             search_tree(
                 self._nodes, tree, queries[block], self._rank_mask, keys[block], batch, stack
@@ -56,3 +51,18 @@ class TreeSearch(KeyedSearch):
         per_task = max(_MIN_QUERIES_PER_TASK, min(len(queries) // 16, _MAX_KEYS_PER_TASK // k))
         self._workers.map(search_block, blocks(len(queries), per_task), "neighbours")
         return keys
+
+
+def _empty_batch(n_columns: int, k: int) -> Batch:
+    """Scratch that starts on a cache line, since vector stores across two lines are slow."""
+    n_words = (n_columns + k + 3) * LANES
+    memory = np.empty(n_words + _CACHE_LINE // 8, dtype=np.int64)
+    start = -memory.ctypes.data % _CACHE_LINE // 8
+    rows = memory[start : start + n_words].reshape(-1, LANES)
+    return Batch(
+        coordinates=rows[3 + k :].view(np.float64),
+        group=rows[0],
+        distance=rows[1].view(np.float64),
+        candidate=rows[2],
+        best=rows[3 : 3 + k],
+    )
