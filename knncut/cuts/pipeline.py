@@ -18,11 +18,13 @@ from knncut.cuts.start import complete_start
 from knncut.graph.graph import Graph
 from knncut.graph.per_row import UNLABELED, renumber
 from knncut.objectives.objective import Objective
-from knncut.runtime.arrays import Flags, Integers
+from knncut.runtime.arrays import Flags, Floats
 from knncut.solvers.multilevel.solver import solve_multilevel
-from knncut.solvers.problem import Problem, Settings
+from knncut.solvers.problem import Problem, Settings, Solution
 
-SOLVERS: dict[str, Callable[[Problem, Settings], Integers]] = {"multilevel": solve_multilevel}
+SOLVERS: dict[str, Callable[[Problem, Settings], Solution]] = {
+    "multilevel": lambda problem, settings: Solution(solve_multilevel(problem, settings)),
+}
 
 
 def cut_graph(
@@ -49,11 +51,13 @@ def cut_graph(
         labels = group_components(canonical, fragments, n_clusters, problem.min_size, wanted_size)
     start = None if settings.start is None else complete_start(problem, settings.start[~fragments])
     if labels is None:
-        labels = SOLVERS[method](problem, replace(settings, start=start))
+        solution = SOLVERS[method](problem, replace(settings, start=start))
+    else:
+        solution = Solution(labels)
     if start is not None and problem.admits(start):
-        labels = min(start, labels, key=problem.value)
+        solution = replace(solution, labels=min(start, solution.labels, key=problem.value))
 
-    cut = _build_cut(graph, problem, fragments, labels, method)
+    cut = _build_cut(graph, problem, fragments, solution, method)
     if min_size is None and n_clusters > 1:
         advise(cut)
     return cut
@@ -72,10 +76,10 @@ def _check_feasible(graph: Graph, n_clusters: int, min_size: int) -> None:
 
 
 def _build_cut(
-    graph: Graph, problem: Problem, fragments: Flags, kept_labels: Integers, method: str
+    graph: Graph, problem: Problem, fragments: Flags, solution: Solution, method: str
 ) -> Cut:
     canonical = graph.canonical
-    labels = renumber(attach_fragments(canonical, fragments, kept_labels))
+    labels = renumber(attach_fragments(canonical, fragments, solution.labels))
     value = problem.objective.value(canonical.edges, canonical.copies, labels)
     sizes = np.bincount(labels + 1, canonical.copies)[1:]
     by_size = np.append(np.argsort(-sizes, kind="stable").argsort(), UNLABELED)
@@ -87,5 +91,16 @@ def _build_cut(
         method=method,
         fragments=fragments[canonical.vertex_of_row],
         min_size=problem.min_size,
-        solved_value=problem.value(kept_labels) if fragments.any() else value,
+        solved_value=problem.value(solution.labels) if fragments.any() else value,
+        relaxed=_per_row(graph, fragments, solution.relaxed),
+        history=solution.history,
+        lower_bound=solution.lower_bound or None,
     )
+
+
+def _per_row(graph: Graph, fragments: Flags, relaxed: Floats | None) -> Floats | None:
+    if relaxed is None:
+        return None
+    on_vertices = np.full((graph.n_vertices, *relaxed.shape[1:]), np.nan)
+    on_vertices[~fragments] = relaxed
+    return on_vertices[graph.canonical.vertex_of_row]

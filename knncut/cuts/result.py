@@ -7,7 +7,10 @@ import numpy as np
 
 from knncut.graph.graph import Graph
 from knncut.graph.per_row import UNLABELED
-from knncut.runtime.arrays import Flags, Integers
+from knncut.runtime.arrays import Flags, Floats, Integers
+
+# A gap this small is within the tolerances of an integer-programming solver.
+OPTIMAL_GAP = 2e-6
 
 _SIZES_SHOWN = 10
 
@@ -30,6 +33,14 @@ class Cut:
         The floor that every cluster had to meet.
     solved_value : float
         The value without the fragments: that of the problem that was solved.
+    relaxed : ndarray of shape (n_rows,) or (n_rows, n_functions), or None
+        The continuous functions that "tv" or "spectral" rounded, with NaN on fragments. It is
+        None if no relaxation was solved, as when whole components are the clusters.
+    history : tuple of float
+        For "tv" and "exact", the solved value at the start and after each step that lowered it.
+    lower_bound : float or None
+        A value that no partition can beat on the problem that was solved. It is None unless
+        `certify=True` or the solver proved one.
     """
 
     labels: Integers
@@ -40,6 +51,21 @@ class Cut:
     fragments: Flags
     min_size: int
     solved_value: float
+    relaxed: Floats | None = None
+    history: tuple[float, ...] = ()
+    lower_bound: float | None = None
+
+    @property
+    def gap(self) -> float | None:
+        """The share of `solved_value` that a better cut could save at most; None with no bound."""
+        if self.lower_bound is None:
+            return None
+        return 1 - self.lower_bound / self.solved_value if self.solved_value else 0.0
+
+    @property
+    def optimal(self) -> bool:
+        """Whether it is proven that no partition is better, to two parts in a million."""
+        return self.solved_value == 0 or (self.gap is not None and self.gap <= OPTIMAL_GAP)
 
     @property
     def sizes(self) -> Integers:
@@ -76,6 +102,11 @@ class Cut:
         ]
         if self.min_size > 1:
             lines[1] += f" (at least {self.min_size:,} each)"
+        if self.lower_bound is not None:
+            proof = "proven optimal" if self.optimal else f"gap {self.gap:.1%}"
+            lines.append(f"lower bound: {self.lower_bound:.4g} ({proof})")
+        elif self.method == "exact" and not self.optimal:
+            lines.append("not proven optimal")
         if self.fragments.any():
             fate = "labelled -1" if self.graph.dim is None else "given to the nearest cluster"
             lines.append(f"fragments: {self.fragments.sum():,} of the rows, {fate}")

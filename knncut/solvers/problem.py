@@ -1,4 +1,4 @@
-"""What a solver is asked."""
+"""What a solver is asked, and what it answers."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,9 +52,28 @@ class Problem:
 
 @dataclass(frozen=True)
 class Settings:
-    """How to solve a `Problem`. A `start` has all its clusters, but may break the floor."""
+    """How to solve a `Problem`. A `start` has all its clusters, but may break the floor.
+
+    `solver` names a solver of cvxpy, and `time_limit` is in seconds.
+    """
 
     effort: str
     seed: int
     workers: Workers
     start: Integers | None = None
+    solver: str | None = None
+    time_limit: float | None = None
+    certify: bool = False
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Labels that a `Problem` admits, and what the solver learnt on the way.
+
+    `relaxed` has a row for each vertex. `lower_bound` is proven, and 0 says nothing.
+    """
+
+    labels: Integers
+    relaxed: Floats | None = None
+    history: tuple[float, ...] = ()
+    lower_bound: float = 0.0
