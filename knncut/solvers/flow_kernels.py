@@ -5,7 +5,6 @@ from typing import NamedTuple
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import kernel, subroutine
 
-RELABEL = 1.0
 
 
 class Network(NamedTuple):
@@ -64,7 +63,7 @@ def push_flow(
         if back == 0:
             return True
         # Heights drift from the true distances, so they are measured again after this many lifts.
-        lifts_left = RELABEL * len(free) + 8
+        lifts_left = len(free) + 8
         while front != back and lifts_left > 0:
             vertex = queue[front]
             front = front + 1 if front + 1 < len(queue) else 0

@@ -1,12 +1,13 @@
 """Builds the hierarchy of ever smaller graphs. The objective is exact on every one of them."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
 
 from knncut.runtime.arrays import Array, Integers
+from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.kernels.coarsen import (
+    Limits,
     contract,
     group_strays,
     number_groups,
@@ -15,9 +16,15 @@ from knncut.solvers.multilevel.kernels.coarsen import (
 from knncut.solvers.multilevel.kernels.model import Level
 from knncut.solvers.problem import Problem
 
-from knncut.solvers.multilevel.tune import P
 
-_RUNS = 1024
+_RUN = 1024
+SHRINK = 5
+# A group may grow to this many times the size that would give the wanted shrinkage.
+SIZE_SLACK = 1.5
+# A vertex is left alone when it has under this share of the usual degree for each row.
+_LOOSE_SHARE = 0.2
+# A group's pull is divided by its size plus this many vertices, to favour small groups a little.
+SIZE_BIAS = 4
 
 
 class Contraction(NamedTuple):
@@ -53,12 +60,18 @@ def restrict(values: Integers, step: Contraction) -> Integers:
 
 
 def coarsen(
-    level: Level, fence: Integers, target: int, generator: np.random.Generator
+    level: Level,
+    target: int,
+    generator: np.random.Generator,
+    workers: Workers,
+    fence: Integers | None = None,
 ) -> list[Contraction]:
-    """Contract to about `target` vertices, never joining two on different sides of a fence."""
+    """Contract to about `target` vertices, never joining two whose `fence` values differ."""
     steps: list[Contraction] = []
+    fence = np.zeros(len(level.mass), dtype=np.int32) if fence is None else fence
     while (n_vertices := len(level.mass)) > target * 1.3:
-        shrink = min(P["shrink"], n_vertices / target)
+        workers.checkpoint()
+        shrink = min(SHRINK, n_vertices / target)
         step = _contract_once(level, fence, shrink, target, generator)
         if len(step.level.mass) > 0.95 * n_vertices or len(step.level.mass) < target / 4:
             break
@@ -69,10 +82,10 @@ def coarsen(
 
 def _visiting_order(n_vertices: int, generator: np.random.Generator) -> Integers:
     """Shuffled runs of shuffled vertices: random enough, and the cache stays warm in a run."""
-    if n_vertices <= 4 * _RUNS:
+    if n_vertices <= 4 * _RUN:
         return generator.permutation(n_vertices).astype(np.int32)
-    starts = generator.permutation(-(-n_vertices // _RUNS)).astype(np.int32) * _RUNS
-    order = (starts[:, None] + generator.permutation(_RUNS).astype(np.int32)).ravel()
+    starts = generator.permutation(-(-n_vertices // _RUN)).astype(np.int32) * _RUN
+    order = (starts[:, None] + generator.permutation(_RUN).astype(np.int32)).ravel()
     return order[order < n_vertices]
 
 
@@ -81,25 +94,12 @@ def _contract_once(
 ) -> Contraction:
     n_vertices, total_size = len(level.mass), level.size.sum()
     mean_size = total_size / n_vertices
-    max_size = P["cap"] * shrink * mean_size
-    min_attachment = P["attach"] * level.degree.sum() / total_size
+    max_size = SIZE_SLACK * shrink * mean_size
+    limits = Limits(max_size, _LOOSE_SHARE * level.degree.sum() / total_size, SIZE_BIAS * mean_size)
     group, group_size = np.arange(n_vertices, dtype=np.int32), level.size.copy()
     pull, nearby = np.zeros(n_vertices), np.empty(n_vertices + 1, dtype=np.int32)
     order, state = _visiting_order(n_vertices, generator), random_state(generator)
-    for _ in range(int(P["rounds"])):
-        propagate_groups(
-            level,
-            fence,
-            max_size,
-            min_attachment,
-            P["bias"] * mean_size,
-            order,
-            state,
-            group,
-            group_size,
-            pull,
-            nearby,
-        )
+    propagate_groups(level, fence, limits, order, state, group, group_size, pull, nearby)
     if np.count_nonzero(group_size) > max(0.7 * n_vertices, 2 * target):
         group_strays(level, fence, max_size, group, group_size, np.full_like(nearby, -1))
 

@@ -1,5 +1,7 @@
 """Groups the vertices of a level, and contracts the groups into the next."""
 
+from typing import NamedTuple
+
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.compiler import kernel
 from knncut.solvers.multilevel.kernels.chance import uniform
@@ -8,13 +10,23 @@ from knncut.solvers.multilevel.kernels.model import Level
 _NONE = -1
 
 
+class Limits(NamedTuple):
+    """Rules for grouping.
+
+    A vertex with less than `min_attachment` of degree for each row may be a small cluster already,
+    so it joins nothing. A group's pull is divided by `size_bias` plus its size.
+    """
+
+    max_size: float
+    min_attachment: float
+    size_bias: float
+
+
 @kernel
 def propagate_groups(
     level: Level,
     fence: Integers,
-    max_size: float,
-    min_attachment: float,
-    size_bias: float,
+    limits: Limits,
     order: Integers,
     state: Array,
     group: Integers,
@@ -24,9 +36,9 @@ def propagate_groups(
 ) -> None:
     """Move each vertex of `order` to the neighbouring group that pulls it hardest.
 
-    No group crosses a fence or grows past `max_size`. A vertex with less than `min_attachment` of
-    degree for each row may be a small cluster already, so it joins nothing. `pull` is all zeros.
+    No group crosses a fence. `pull` is all zeros.
     """
+    max_size, min_attachment, size_bias = limits
     for vertex in order:
         size, own = level.size[vertex], group[vertex]
         if level.degree[vertex] < min_attachment * size:

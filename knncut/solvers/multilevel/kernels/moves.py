@@ -33,6 +33,7 @@ LOCKED = -1
 # A gain smaller than this share of the score may be rounding.
 TOLERANCE = 1e-12
 _MIN_PATIENCE = 8
+_MIN_SWEEP_GAIN = 1e-3
 
 
 class Scratch(NamedTuple):
@@ -42,6 +43,7 @@ class Scratch(NamedTuple):
     state: Array
     # For each vertex
     weight_to: Floats
+    rival: Integers
     partner: Integers
     following: Integers
     touched: Integers
@@ -58,7 +60,7 @@ class Scratch(NamedTuple):
 def tally(level: Level, partition: Partition, scratch: Scratch) -> None:
     """Recount the totals, trim the frontier, and chain it by cluster.
 
-    A frontier vertex belongs to one pair: its cluster, and the rival that pulls it hardest. It
+    A frontier vertex belongs to one pair: its cluster, and the `rival` that pulls it hardest. It
     joins the chain `by_first` of the lower of the two, and notes the higher as its `partner`.
     """
     labels, totals, pull = partition.labels, partition.totals, scratch.pull
@@ -86,7 +88,7 @@ def tally(level: Level, partition: Partition, scratch: Scratch) -> None:
         partition.frontier[vertex] = rival != own
         if rival != own:
             first = min(own, rival)
-            scratch.partner[vertex] = max(own, rival)
+            scratch.rival[vertex], scratch.partner[vertex] = rival, max(own, rival)
             scratch.following[vertex], scratch.by_first[first] = scratch.by_first[first], vertex
 
 
@@ -138,6 +140,14 @@ def after_move(level: Level, pair: Pair, weight_to: Floats, vertex: int, side: i
         sign * level.mass[vertex],
         sign * level.size[vertex],
     )
+
+
+@inlined
+def mark_frontier(level: Level, partition: Partition, vertex: int) -> None:
+    """Put a vertex that has moved on the frontier, with its neighbours."""
+    partition.frontier[vertex] = True
+    for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
+        partition.frontier[level.indices[arc]] = True
 
 
 @inlined
@@ -217,11 +227,12 @@ def _trade(
                 if heaps.place[other] == ABSENT:
                     weight_to[other, side] = level.degree[other]
                     weight_to[other, 1 - side] = weight_to[other, 2] = 0.0
-                    partition.frontier[other] = True
                 weight_to[other, side] -= level.edge_weight[arc]
                 weight_to[other, 1 - side] += level.edge_weight[arc]
             _queue(level, scratch, other, int(labels[other] == second), costs, tick * n_moved)
 
+    for index in range(n_kept):
+        mark_frontier(level, partition, scratch.moved[index])
     for index in range(n_kept, n_moved):
         vertex = int(scratch.moved[index])
         labels[vertex] = first + second - labels[vertex]
@@ -243,12 +254,13 @@ def refine(
     """Let neighbouring clusters trade until they stop gaining, and return the score.
 
     A pass gives up after a run of futile moves `patience` times as long as its frontier. The
-    totals are left exact.
+    totals, the frontier and its rivals are left exact.
     """
     weigh_clusters(level, partition)
     for cluster in range(len(partition.totals)):
         scratch.last_change[cluster] = -1
     tally(level, partition, scratch)
+    score = partition_score(goal, partition.totals)
     for sweep in range(max_sweeps):
         improved = False
         for first in range(len(partition.totals)):
@@ -271,4 +283,7 @@ def refine(
             break
         weigh_clusters(level, partition)
         tally(level, partition, scratch)
-    return partition_score(goal, partition.totals)
+        before, score = score, partition_score(goal, partition.totals)
+        if score > before * (1 - _MIN_SWEEP_GAIN):
+            break
+    return score

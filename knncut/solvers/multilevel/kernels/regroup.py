@@ -91,19 +91,23 @@ def _lone_score(goal: Goal, cut: float, mass: float, size: float) -> float:
 
 @subroutine
 def _find_mate(goal: Goal, totals: Floats, table: MergeTable, piece: int) -> None:
-    """Note the piece whose merger with this one would lower the score most."""
+    """Note the neighbour whose merger with the piece gains most; any piece, if it has none."""
     cut, mass, size = totals[piece, CUT], totals[piece, MASS], totals[piece, SIZE]
     alone, found = _lone_score(goal, cut, mass, size), False
-    for other in range(len(totals)):
-        if other == piece or table.merged_into[other] != other:
-            continue
-        other_cut, other_mass = totals[other, CUT], totals[other, MASS]
-        other_size = totals[other, SIZE]
-        joint_cut = cut + other_cut - 2 * table.between[piece, other]
-        gain = alone + _lone_score(goal, other_cut, other_mass, other_size)
-        gain -= _lone_score(goal, joint_cut, mass + other_mass, size + other_size)
-        if gain > table.gain[piece] or not found:
-            table.mate[piece], table.gain[piece], found = other, gain, True
+    for min_weight in (0.0, -1.0):
+        for other in range(len(totals)):
+            weight = table.between[piece, other]
+            if weight <= min_weight or other == piece or table.merged_into[other] != other:
+                continue
+            other_cut, other_mass = totals[other, CUT], totals[other, MASS]
+            other_size = totals[other, SIZE]
+            gain = alone + _lone_score(goal, other_cut, other_mass, other_size)
+            joint_cut = cut + other_cut - 2 * weight
+            gain -= _lone_score(goal, joint_cut, mass + other_mass, size + other_size)
+            if gain > table.gain[piece] or not found:
+                table.mate[piece], table.gain[piece], found = other, gain, True
+        if found:
+            return
 
 
 @subroutine
