@@ -1,7 +1,7 @@
 """Builds graphs from points."""
 
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -13,9 +13,12 @@ from knncut.neighbors.keyed import invert
 from knncut.neighbors.links import find_links
 from knncut.neighbors.radius import pairs_within
 from knncut.neighbors.search import Search
+from knncut.neighbors.theory import estimate_dimension, theory_k
 from knncut.points.cloud import Cloud, Metric, prepare_cloud
 from knncut.runtime.checks import check_choice, check_count, check_memory, warn
 from knncut.runtime.workers import Workers
+
+NeighborCount = int | Literal["theory"] | None
 
 DEFAULT_K = 10
 
@@ -24,11 +27,12 @@ _BYTES_PER_NEIGHBOR = 48
 
 def knn_graph(
     X: Any,
-    k: int | None = None,
+    k: NeighborCount = None,
     *,
     weights: str = "gaussian",
     mutual: bool = False,
     metric: Metric = "euclidean",
+    period: Any = None,
     neighbors: str = "auto",
     n_jobs: int | None = -1,
     progress: bool | None = None,
@@ -41,8 +45,9 @@ def knn_graph(
     ----------
     X : array, data frame or sparse matrix of shape (n_rows, n_columns)
         The points. They are never changed.
-    k : int, default 10
-        The number of neighbours, the point itself not counted.
+    k : int or "theory", default 10
+        The number of neighbours, the point itself not counted. "theory" is (ln n)² / 2 for n
+        distinct rows, which grows fast enough for cuts to converge; see `knncut.continuum`.
     weights : {"gaussian", "binary"}
         "gaussian" is the mean over both directions of exp(-4 (d / r)²), where r is the distance
         to the k-th neighbour. "binary" is 1 if either point chose the other.
@@ -51,6 +56,9 @@ def knn_graph(
     metric : str or callable
         "euclidean" and "cosine" are the fast ones; any metric of scikit-learn's
         `NearestNeighbors` works. Under "cosine", d is the distance between the unit rows.
+    period : float or array of shape (n_columns,), optional
+        Makes space a periodic box: each column wraps round after this length, as an angle does
+        after 2π. Use inf for a column that does not wrap. The search is then Euclidean and exact.
     neighbors : {"auto", "exact", "approximate"}
         "auto" is exact wherever that is fast, and otherwise finds at least 98% of the
         neighbours. `Graph.neighbors` says which it was.
@@ -72,16 +80,17 @@ def knn_graph(
             "X is a square, symmetric, sparse matrix, so it looks like a graph. If it is one, "
             f"pass knncut.Graph(X). If its rows are points, give k, as in k={DEFAULT_K}."
         )
-    k = DEFAULT_K if k is None else check_count("k", k)
+    if isinstance(k, str) and k != "theory":
+        raise TypeError(f"k must be a whole number or 'theory'; got {k!r}.")
+    if not isinstance(k, str):
+        k = DEFAULT_K if k is None else check_count("k", k)
     with Workers(n_jobs, progress) as workers:
-        cloud = _cloud_of(X, metric, workers)
-        k = _fit_k(k, cloud.n_points)
+        cloud = _cloud_of(X, metric, period, workers)
+        k = _fit_k(theory_k(cloud.n_points) if isinstance(k, str) else k, cloud.n_points)
         search = choose_search(cloud, neighbors, workers)
-        if k:
-            edges = connect_neighbors(*search.nearest(k), weights, mutual, workers)
-        else:
-            edges = sparse.csr_array((1, 1))
-        return _assemble(cloud, search, edges, metric, k=k, weights=weights, mutual=bool(mutual))
+        edges, intrinsic_dim = _connect(search, k, weights, mutual, workers)
+        recipe = {"k": k, "weights": weights, "mutual": bool(mutual), "period": period}
+        return _assemble(cloud, search, edges, metric, intrinsic_dim=intrinsic_dim, **recipe)
 
 
 def epsilon_graph(
@@ -89,6 +98,7 @@ def epsilon_graph(
     radius: float,
     *,
     metric: Metric = "euclidean",
+    period: Any = None,
     n_jobs: int | None = -1,
     progress: bool | None = None,
 ) -> Graph:
@@ -106,13 +116,14 @@ def epsilon_graph(
     if not isinstance(radius, Real) or not 0 < radius < np.inf:
         raise ValueError(f"radius must be a positive, finite number; got {radius!r}.")
     with Workers(n_jobs, progress) as workers:
-        cloud = _cloud_of(X, metric, workers)
+        cloud = _cloud_of(X, metric, period, workers)
         search = choose_search(cloud, "exact", workers)
         reach = np.sqrt(2 * radius) if metric == "cosine" else float(radius) * cloud.scale
         pairs = pairs_within(cloud, search, reach, workers)
         upper = sparse.csr_array((np.ones(len(pairs[0])), pairs), shape=(cloud.n_points,) * 2)
         edges = upper + upper.T
-        return _assemble(cloud, search, edges, metric, radius=float(radius), weights="binary")
+        recipe = {"radius": float(radius), "weights": "binary", "period": period}
+        return _assemble(cloud, search, edges, metric, **recipe)
 
 
 def _looks_like_adjacency(X: Any) -> bool:
@@ -122,10 +133,10 @@ def _looks_like_adjacency(X: Any) -> bool:
     return bool(abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix).max())
 
 
-def _cloud_of(X: Any, metric: Metric, workers: Workers) -> Cloud:
+def _cloud_of(X: Any, metric: Metric, period: Any, workers: Workers) -> Cloud:
     if is_graph(X):
         raise TypeError("X must be points, but it is already a graph.")
-    return prepare_cloud(X, metric, workers)
+    return prepare_cloud(X, metric, workers, period)
 
 
 def _fit_k(k: int, n_points: int) -> int:
@@ -141,6 +152,17 @@ def _fit_k(k: int, n_points: int) -> int:
         "Use a smaller k.",
     )
     return k
+
+
+def _connect(
+    search: Search, k: int, weights: str, mutual: bool, workers: Workers
+) -> tuple[sparse.csr_array, float | None]:
+    """The edges of the k-NN graph, and the intrinsic dimension that their lengths suggest."""
+    if k == 0:
+        return sparse.csr_array((1, 1)), None
+    neighbors, squared_distances = search.nearest(k)
+    intrinsic_dim = estimate_dimension(squared_distances)
+    return connect_neighbors(neighbors, squared_distances, weights, mutual, workers), intrinsic_dim
 
 
 def _assemble(

@@ -54,8 +54,11 @@ class Graph:
     ----------
     nodes : list or None
         The node names of a networkx graph, in the order of the rows.
-    k, radius, dim, metric, weights, mutual
-        How a graph was built from points; None where they do not apply.
+    k, radius, dim, metric, period, weights, mutual
+        How a graph was built from points; None where they do not apply. `dim` counts columns.
+    intrinsic_dim : float or None
+        The dimension of the surface that the points lie on, estimated from the distances to their
+        neighbours. Only a k-NN graph with k of 2 or more has one. It runs low from about 6 up.
     neighbors : "exact", "approximate" or None
         Which kind of search found the edges.
 
@@ -70,7 +73,9 @@ class Graph:
     k: int | None = None
     radius: float | None = None
     dim: int | None = None
+    intrinsic_dim: float | None = None
     metric: Metric | None = None
+    period: Any = None
     weights: str | None = None
     mutual: bool | None = None
     neighbors: str | None = None
@@ -157,6 +162,8 @@ class Graph:
             facts.append(f"{self.neighbors} neighbours")
         if self.radius is not None:
             facts.append(f"radius={self.radius:g}")
+        if self.period is not None:
+            facts.append("periodic")
         return ", ".join(facts)
 
     def __repr__(self) -> str:

@@ -4,6 +4,7 @@ from scipy import sparse
 
 from knncut.neighbors.cells import CellSearch
 from knncut.neighbors.metrics import MetricSearch
+from knncut.neighbors.periodic import PeriodicSearch
 from knncut.neighbors.search import Search
 from knncut.neighbors.tiles import TileSearch
 from knncut.neighbors.tree import TreeSearch
@@ -21,6 +22,8 @@ _MAX_EXACT_WORK = 1e11
 def choose_search(cloud: Cloud, mode: str, workers: Workers) -> Search:
     """An exact search wherever that is fast or asked for, and otherwise an approximate one."""
     n_columns = cloud.rows.shape[1]
+    if cloud.box is not None:
+        return PeriodicSearch(cloud, workers)
     if cloud.metric != "euclidean":
         return MetricSearch(cloud, workers)
     if n_columns <= _MAX_TREE_COLUMNS:

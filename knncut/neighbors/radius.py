@@ -23,13 +23,13 @@ def pairs_within(
     """The pairs i < j of the search's points that are at most `radius` apart."""
     rows = cloud.take(search.rank_of_point).astype(np.float64, copy=False)
     is_dense_euclidean = cloud.metric == "euclidean" and not sparse.issparse(rows)
-    if is_dense_euclidean and rows.shape[1] <= _MAX_TREE_COLUMNS:
+    if is_dense_euclidean and (rows.shape[1] <= _MAX_TREE_COLUMNS or cloud.box is not None):
         from scipy.spatial import KDTree
 
-        tree = KDTree(rows, balanced_tree=False)
+        tree = KDTree(rows, balanced_tree=False, boxsize=cloud.box)
 
         def find(queries: slice) -> tuple[Integers, Integers]:
-            found = KDTree(rows[queries]).sparse_distance_matrix(
+            found = KDTree(rows[queries], boxsize=cloud.box).sparse_distance_matrix(
                 tree, radius, output_type="ndarray"
             )
             return found["i"], found["j"]

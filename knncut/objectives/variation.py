@@ -1,11 +1,11 @@
 """Total variation of a function on a graph."""
 
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from knncut.graph.graph import check_graph
+from knncut.graph.graph import Graph, check_graph
 from knncut.graph.per_row import vertex_function
 
 
@@ -36,7 +36,7 @@ def total_variation(graph: Any, u: Any, p: float = 1) -> float:
     return float(jumps.sum() / 2)
 
 
-def gtv(graph: Any, u: Any, dim: float | None = None) -> float:
+def gtv(graph: Any, u: Any, dim: float | Literal["auto"] | None = None) -> float:
     """Graph total variation, scaled so that it converges as the sample grows.
 
     It is the sum of w_ij |u_i - u_j| over ordered pairs, divided by n² ε^(d+1). Here n counts the
@@ -47,8 +47,9 @@ def gtv(graph: Any, u: Any, dim: float | None = None) -> float:
     graph : Graph
         From `knn_graph` or `epsilon_graph`.
     u : array of shape (n_rows,)
-    dim : positive float, optional
-        The intrinsic dimension d of the data; by default, its number of columns.
+    dim : positive float or "auto", optional
+        The intrinsic dimension d of the data; by default, its number of columns. "auto" is
+        `graph.intrinsic_dim`, rounded to a whole number.
 
     Examples
     --------
@@ -63,9 +64,7 @@ def gtv(graph: Any, u: Any, dim: float | None = None) -> float:
             "gtv needs a graph built from points, since its scale depends on k or the radius. "
             "For any other graph, use knncut.total_variation."
         )
-    dim = graph.dim if dim is None else dim
-    if not isinstance(dim, Real) or not 0 < dim < np.inf:
-        raise ValueError(f"dim must be a positive, finite number; got {dim!r}.")
+    dim = _check_dim(graph, graph.dim if dim is None else dim)
     variation, n_points = total_variation(graph, u), graph.n_vertices
     if variation == 0:
         return 0.0
@@ -78,3 +77,16 @@ def gtv(graph: Any, u: Any, dim: float | None = None) -> float:
             "dimension as dim."
         )
     return scaled
+
+
+def _check_dim(graph: Graph, dim: Any) -> float:
+    if isinstance(dim, str) and dim == "auto":
+        if graph.intrinsic_dim is None:
+            raise ValueError(
+                "dim='auto' needs a k-NN graph whose neighbours lie at different distances. "
+                "Pass a number, such as round(knncut.knn_graph(X, 10).intrinsic_dim)."
+            )
+        return max(1, round(graph.intrinsic_dim))
+    if not isinstance(dim, Real) or not 0 < float(dim) < np.inf:
+        raise ValueError(f"dim must be a positive, finite number or 'auto'; got {dim!r}.")
+    return float(dim)

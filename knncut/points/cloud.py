@@ -26,7 +26,8 @@ class Cloud:
     """Points ready for a search, in which a distinct row is known by its rank.
 
     `metric` is the one to search by: cosine has become Euclidean distance between unit rows.
-    `scale` is the factor by which the coordinates were multiplied.
+    `scale` is the factor by which the coordinates were multiplied. With a `box`, each column lies
+    between 0 and its side of the box, and wraps round there.
     """
 
     rows: Rows
@@ -34,6 +35,7 @@ class Cloud:
     rank_of_row: Integers
     metric: Metric
     scale: float
+    box: Floats | None = None
 
     @property
     def n_points(self) -> int:
@@ -46,7 +48,7 @@ class Cloud:
         return self.rows[wanted] if sparse.issparse(self.rows) else self.rows.take(wanted, axis=0)
 
 
-def prepare_cloud(X: Any, metric: Metric, workers: Workers) -> Cloud:
+def prepare_cloud(X: Any, metric: Metric, workers: Workers, period: Any = None) -> Cloud:
     """Check the user's points, merge the copies and rank what is left."""
     if metric == "precomputed":
         raise ValueError(
@@ -54,17 +56,46 @@ def prepare_cloud(X: Any, metric: Metric, workers: Workers) -> Cloud:
             "pass knncut.Graph(similarities)."
         )
     table = check_table(X)
-    rows, scale = table.rows, 1.0
+    rows, scale, box = table.rows, 1.0, None
+    if period is not None:
+        if metric != "euclidean" or sparse.issparse(rows):
+            raise ValueError("period needs dense points and metric='euclidean'.")
+        rows, box = _wrap(rows, check_period(period, rows.shape[1]))
     if metric == "cosine":
         rows = _unit_rows(rows)
     elif metric in ("euclidean", "l2", "minkowski"):
         rows, scale = _within_safe_range(rows)
+        box = None if box is None else box * scale
     else:
         return Cloud(rows, *rank_distinct(rows, workers), metric, scale)
-    cloud = Cloud(rows, *rank_distinct(rows, workers), "euclidean", scale)
+    cloud = Cloud(rows, *rank_distinct(rows, workers), "euclidean", scale, box)
     if metric != "cosine":
         _warn_of_dominant_column(cloud, table)
     return cloud
+
+
+def check_period(period: Any, n_columns: int) -> Floats:
+    """One period for each column; infinity where a column does not wrap."""
+    periods = np.asarray(period)
+    is_valid = periods.dtype.kind in "iuf" and periods.shape in ((), (n_columns,))
+    if not is_valid or not (periods > 0).all():
+        raise ValueError(
+            f"period must be a positive number, or one for each of the {n_columns} columns "
+            f"(inf where a column does not wrap); got {period!r}."
+        )
+    return np.full(n_columns, periods, dtype=np.float64)
+
+
+def _wrap(rows: Rows, periods: Floats) -> tuple[Rows, Floats]:
+    """Move the rows into a box with a corner at 0, and return them with its sides."""
+    wraps = np.isfinite(periods)
+    rows = rows - np.where(wraps, 0.0, rows.min(axis=0))
+    # No shortest path goes round a side more than twice as long as the data.
+    box = np.where(wraps, periods, 3 * rows.max(axis=0) + np.finfo(np.float64).tiny)
+    rows %= box
+    # The remainder of a tiny negative number rounds up to the period.
+    rows[rows == box] = 0
+    return read_only(rows), box
 
 
 def _within_safe_range(rows: Rows) -> tuple[Rows, float]:
