@@ -4,7 +4,7 @@ from typing import Any
 
 from knncut.cuts.pipeline import SOLVERS, cut_graph
 from knncut.cuts.result import Cut
-from knncut.graph.build import knn_graph
+from knncut.graph.build import NeighborCount, knn_graph
 from knncut.graph.graph import Graph, check_graph, is_graph
 from knncut.graph.per_row import vertex_labels
 from knncut.objectives.objective import check_objective
@@ -20,7 +20,7 @@ MAX_CLUSTERS = 2000
 
 def balanced_cut(
     X: Any,
-    k: int | None = None,
+    k: NeighborCount = None,
     *,
     objective: str | None = None,
     n_clusters: int | None = None,
@@ -42,8 +42,9 @@ def balanced_cut(
     ----------
     X : points of shape (n_rows, n_columns), a Graph or a networkx graph
         An array, data frame or sparse matrix is always points; wrap an adjacency matrix in `Graph`.
-    k : int, default 10
-        The number of neighbours of each point. It is not the number of clusters.
+    k : int or "theory", default 10
+        The number of neighbours of each point. It is not the number of clusters. "theory" grows
+        with the number of points; see `knn_graph`.
     objective : {"cheeger", "ratio", "conductance", "normalized"}, optional
         See `cut_value`. The default is "cheeger" for points and graphs built from them, and
         "conductance" for other graphs, where counting vertices tends to cut off leaves.
@@ -100,7 +101,7 @@ def balanced_cut(
         return cut_graph(graph, chosen, n_clusters, min_size, method, settings)
 
 
-def cheeger(X: Any, k: int | None = None, **options: Any) -> Cut:
+def cheeger(X: Any, k: NeighborCount = None, **options: Any) -> Cut:
     """Cluster by the Cheeger cut of the k-nearest-neighbour graph.
 
     For two clusters it minimises cut(A) / min(|A|, n - |A|). `k` counts neighbours, and
@@ -117,7 +118,7 @@ def cheeger(X: Any, k: int | None = None, **options: Any) -> Cut:
     return balanced_cut(X, k, objective="cheeger", **options)
 
 
-def ratio_cut(X: Any, k: int | None = None, **options: Any) -> Cut:
+def ratio_cut(X: Any, k: NeighborCount = None, **options: Any) -> Cut:
     """Cluster by the ratio cut, the sum of cut(A) / |A| over n. See `balanced_cut`.
 
     Examples
@@ -129,7 +130,7 @@ def ratio_cut(X: Any, k: int | None = None, **options: Any) -> Cut:
     return balanced_cut(X, k, objective="ratio", **options)
 
 
-def normalized_cut(X: Any, k: int | None = None, **options: Any) -> Cut:
+def normalized_cut(X: Any, k: NeighborCount = None, **options: Any) -> Cut:
     """Cluster by the normalised cut, the sum of cut(A) / vol(A). See `balanced_cut`.
 
     Examples
@@ -142,7 +143,7 @@ def normalized_cut(X: Any, k: int | None = None, **options: Any) -> Cut:
 
 
 def as_graph(
-    X: Any, k: int | None, n_jobs: int | None, progress: bool | None, **recipe: Any
+    X: Any, k: NeighborCount, n_jobs: int | None, progress: bool | None, **recipe: Any
 ) -> Graph:
     """The k-NN graph of points, or the graph itself if no option asks for a different one."""
     if not is_graph(X):
