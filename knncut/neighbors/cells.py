@@ -83,7 +83,7 @@ class CellSearch(TileSearch):
         # A point's own cell goes first, because its tight bounds spare most exact distances.
         for cell in np.unique(own_cell):
             self._search_cell(cell, queries[own_cell == cell], keys)
-        for cell in np.flatnonzero(probed.any(axis=0)):
+        for cell in np.flatnonzero(probed.any(axis=0)).tolist():
             self._search_cell(cell, queries[probed[:, cell]], keys)
 
     def _search_cell(self, cell: int, queries: Integers, keys: Integers) -> None:

@@ -12,6 +12,8 @@ from knncut.runtime.arrays import Array, Integers
 from knncut.runtime.compiler import OPTIONS, inlined, kernel
 
 _RUN = 64
+# Leave to reorder a sum lets it vectorise.
+_SUM_OPTIONS: Any = {**OPTIONS, "fastmath": {"reassoc"}}
 
 
 class Sieve(NamedTuple):
@@ -57,7 +59,7 @@ def squared_distance(rows: Any, first: int, second: int) -> float:
     return (_sparse_distance if isinstance(rows, tuple) else _dense_distance)(rows, first, second)
 
 
-@overload(squared_distance, jit_options={**OPTIONS, "fastmath": {"reassoc"}}, strict=False)
+@overload(squared_distance, jit_options=_SUM_OPTIONS, strict=False)
 def _compile_distance(rows: Any, first: Any, second: Any) -> Callable[..., float]:
     return _sparse_distance if isinstance(rows, types.BaseTuple) else _dense_distance
 

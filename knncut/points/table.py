@@ -29,7 +29,7 @@ class Table:
 def check_table(X: Any) -> Table:
     """Return X as a `Table`, or raise an error that names the first bad cell."""
     names = list(X.columns) if hasattr(X, "columns") else None
-    cells = X if sparse.issparse(X) else _as_array(X)
+    cells: Rows = X if sparse.issparse(X) else _as_array(X)
     _check_shape(cells.shape, X)
     if sparse.issparse(cells) and cells.shape[1] <= _NARROW:
         cells = cells.toarray()
@@ -44,7 +44,7 @@ def check_table(X: Any) -> Table:
 
 def _as_array(X: Any) -> Array:
     if np.ma.isMaskedArray(X):
-        return X.astype(np.float64).filled(np.nan)
+        return np.ma.filled(X.astype(np.float64), np.nan)
     try:
         return np.asarray(X)
     except ValueError as error:

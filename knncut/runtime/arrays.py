@@ -6,6 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Floats = NDArray[np.float64]
-Integers = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]

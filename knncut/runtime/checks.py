@@ -3,7 +3,6 @@
 import sys
 import warnings
 from collections.abc import Collection
-from numbers import Integral
 from types import FrameType
 from typing import Any
 
@@ -35,9 +34,9 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 def check_count(name: str, value: Any) -> int:
     """Return a positive whole number as an int, and refuse anything else."""
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
         raise TypeError(f"{name} must be a whole number; got {value!r}.")
-    if int(value) < 1:
+    if value < 1:
         raise ValueError(f"{name} must be at least 1; got {value}.")
     return int(value)
 
@@ -48,7 +47,7 @@ def check_seed(random_state: RandomState) -> int:
         random_state = np.random.default_rng()
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return int.from_bytes(random_state.bytes(7), "little")
-    if not isinstance(random_state, Integral) or random_state < 0:
+    if not isinstance(random_state, int | np.integer) or random_state < 0:
         raise ValueError(
             "random_state must be a whole number from 0 up, a NumPy generator or None; "
             f"got {random_state!r}."

@@ -9,10 +9,10 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from numbers import Integral
 from typing import Self, TypeVar
 
 import numba
+import numpy as np
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -44,10 +44,10 @@ class Workers:
 
     def __init__(self, n_jobs: int | None = 1, progress: bool | None = False) -> None:
         n_jobs = 1 if n_jobs is None else n_jobs
-        if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
             raise ValueError(f"n_jobs must be a whole number other than 0; got {n_jobs!r}.")
         # Numba's count heeds CPU affinity, and the share that joblib gives each of its workers.
-        cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+        cores = numba.config.NUMBA_NUM_THREADS
         self.count = int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
         self._shows_progress = _someone_is_watching() if progress is None else progress
         self._quiet_until = time.monotonic() + (0 if progress else _QUIET_SECONDS)

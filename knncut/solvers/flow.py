@@ -17,18 +17,20 @@ def minimum_cut(edges: sparse.csr_array, surplus: Floats, workers: Workers | Non
     By the coarea formula its indicator also minimises TV(u) - <surplus, u> over 0 ≤ u ≤ 1.
     """
     edges = edges.sorted_indices()
-    n_vertices, indptr = edges.shape[0], edges.indptr.astype(np.int32)
-    arcs = np.arange(edges.nnz, dtype=np.int32)
+    n_vertices, indptr = edges.shape[0], edges.indptr.astype(np.uint32)
+    arcs = np.arange(edges.nnz, dtype=np.uint32)
     network = Network(
         start=indptr[:-1],
         stop=indptr[1:],
-        head=edges.indices.astype(np.int32),
-        reverse=sparse.csr_array((arcs, edges.indices, indptr), shape=edges.shape).tocsc().data,
+        head=edges.indices.astype(np.uint32),
+        reverse=sparse.csr_array((arcs, edges.indices, edges.indptr), shape=edges.shape)
+        .tocsc()
+        .data,
         residual=edges.data.astype(np.float64),
         surplus=np.array(surplus, dtype=np.float64),
     )
-    free = np.arange(n_vertices, dtype=np.int32)
-    height, queue = np.empty_like(free), np.empty(n_vertices + 1, dtype=np.int32)
+    free = np.arange(n_vertices, dtype=np.uint32)
+    height, queue = np.empty(n_vertices, np.int32), np.empty(n_vertices + 1, np.uint32)
     rounds_per_call = 1 + _ARCS_PER_CALL // (edges.nnz + n_vertices)
     # Every round but the last lifts n times, and no vertex can be lifted more than n times.
     for _ in range(n_vertices + 2):

@@ -6,7 +6,6 @@ from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import kernel, subroutine
 
 
-
 class Network(NamedTuple):
     """A residual network. Vertex v's arcs run from start[v] to stop[v].
 
@@ -34,13 +33,14 @@ def _measure_heights(network: Network, free: Integers, height: Integers, queue: 
     index = 0
     while index < length:
         vertex = queue[index]
-        index += 1
+        index, next_height = index + 1, height[vertex] + 1
         for arc in range(network.start[vertex], network.stop[vertex]):
             other = network.head[arc]
-            if height[other] == unreachable and network.residual[network.reverse[arc]] > 0:
-                height[other] = height[vertex] + 1
-                queue[length] = other
-                length += 1
+            # Arithmetic in place of a branch that no processor could predict.
+            found = (height[other] == unreachable) & (network.residual[network.reverse[arc]] > 0)
+            height[other] += found * (next_height - unreachable)
+            queue[length] = other
+            length += found
 
 
 @kernel
@@ -63,7 +63,7 @@ def push_flow(
         if back == 0:
             return True
         # Heights drift from the true distances, so they are measured again after this many lifts.
-        lifts_left = len(free) + 8
+        lifts_left = len(free) // 2 + 8
         while front != back and lifts_left > 0:
             vertex = queue[front]
             front = front + 1 if front + 1 < len(queue) else 0
@@ -72,7 +72,7 @@ def push_flow(
                 lowest, downhill = unreachable, height[vertex] - 1
                 for arc in range(network.start[vertex], network.stop[vertex]):
                     other = head[arc]
-                    other_height = height[other] if residual[arc] > 0 else unreachable
+                    other_height = max(height[other], (residual[arc] <= 0) * unreachable)
                     if other_height != downhill:
                         lowest = min(lowest, other_height)
                         continue

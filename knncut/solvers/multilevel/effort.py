@@ -1,6 +1,19 @@
 """How much searching each effort buys."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from numpy import inf
+
+
+class Width(NamedTuple):
+    """A total-variation step whose band is `multiple` times the size of the frontier.
+
+    It is skipped where the band would have more than `max_share` of the full graph's edges.
+    """
+
+    multiple: float
+    max_share: float = inf
 
 
 @dataclass(frozen=True)
@@ -8,9 +21,10 @@ class Effort:
     """The sizes of the search.
 
     Each of the `islands` contracts the graph to about `search_size` vertices in its own way, and
-    there breeds `population` partitions down to one. A partition begins as the best of `trials`
-    on the coarsest level. `search_bands` and `final_bands` are the widths of the total-variation
-    steps in the search and on the way back to the full graph.
+    there breeds a `population` of partitions, a power of two, down to one. A partition begins as
+    the best of some `trials` on the coarsest level. `search_bands` polish each partition that is
+    bred, and `final_bands` an island's winner on every level back to the full graph. The winners
+    are bred with each other when there are at least `crossing_clusters` clusters.
     """
 
     islands: int
@@ -18,12 +32,40 @@ class Effort:
     population: int
     trials: int
     patience: float
-    search_bands: tuple[float, ...]
-    final_bands: tuple[float, ...]
+    search_bands: tuple[Width, ...]
+    final_bands: tuple[Width, ...]
+    crossing_clusters: int
 
 
 EFFORTS = {
-    "fast": Effort(1, 3_000, 2, 4, 0.15, (), ()),
-    "standard": Effort(2, 20_000, 4, 8, 0.2, (), (5, 3)),
-    "thorough": Effort(4, 100_000, 16, 16, 0.5, (8, 4), (12, 6, 4, 4)),
+    "fast": Effort(
+        islands=1,
+        search_size=20_000,
+        population=1,
+        trials=6,
+        patience=0.15,
+        search_bands=(),
+        final_bands=(),
+        crossing_clusters=3,
+    ),
+    "standard": Effort(
+        islands=2,
+        search_size=20_000,
+        population=4,
+        trials=6,
+        patience=0.2,
+        search_bands=(Width(4, max_share=0.05),),
+        final_bands=(Width(12, max_share=0.1), Width(5), Width(3)),
+        crossing_clusters=3,
+    ),
+    "thorough": Effort(
+        islands=4,
+        search_size=100_000,
+        population=16,
+        trials=16,
+        patience=0.5,
+        search_bands=(Width(10, max_share=0.2), Width(4)),
+        final_bands=(Width(20, max_share=0.3), Width(8), Width(5), Width(3)),
+        crossing_clusters=2,
+    ),
 }

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knncut.runtime.arrays import Array, Integers
+from knncut.runtime.arrays import Integers
 from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.kernels.coarsen import (
     Limits,
@@ -13,18 +13,18 @@ from knncut.solvers.multilevel.kernels.coarsen import (
     number_groups,
     propagate_groups,
 )
-from knncut.solvers.multilevel.kernels.model import Level
+from knncut.solvers.multilevel.kernels.model import Goal, Level
+from knncut.solvers.multilevel.scratch import random_state
 from knncut.solvers.problem import Problem
 
-
 _RUN = 1024
-SHRINK = 5
+_SHRINK = 5
 # A group may grow to this many times the size that would give the wanted shrinkage.
-SIZE_SLACK = 1.5
+_SIZE_SLACK = 1.5
 # A vertex is left alone when it has under this share of the usual degree for each row.
 _LOOSE_SHARE = 0.2
 # A group's pull is divided by its size plus this many vertices, to favour small groups a little.
-SIZE_BIAS = 4
+_SIZE_BIAS = 4
 
 
 class Contraction(NamedTuple):
@@ -38,18 +38,33 @@ def finest_level(problem: Problem) -> Level:
     """The problem's own graph."""
     edges = problem.edges
     return Level(
-        edges.indptr.astype(np.int64),
-        np.require(edges.indices, np.int32, "CW"),
-        np.require(edges.data, np.float64, "CW"),
+        _unsigned(edges.indptr),
+        _unsigned(edges.indices),
+        np.require(edges.data, np.float64, ["C", "W"]),
         problem.degree,
         problem.mass,
         problem.copies.astype(np.float64),
     )
 
 
-def random_state(generator: np.random.Generator) -> Array:
-    """A state for the kernels' generator."""
-    return generator.bit_generator.random_raw(1)
+def goal_of(problem: Problem) -> Goal:
+    """The problem's objective and floor, as the kernels take them."""
+    n_clusters = problem.n_clusters
+    # A cluster's term is at most n_clusters times the greatest ratio of degree to mass.
+    steepest = 1.0 if problem.objective.by_volume else (problem.degree / problem.mass).max()
+    return Goal(
+        n_clusters,
+        problem.objective.capped,
+        total_mass=float(problem.mass.sum()),
+        min_size=float(problem.min_size),
+        penalty=float(2 * n_clusters**2 * (steepest or 1)),
+    )
+
+
+def _unsigned(indices: Integers) -> Integers:
+    if indices.dtype == np.int32:
+        return np.require(indices, requirements=["C", "W"]).view(np.uint32)
+    return indices.astype(np.uint32)
 
 
 def restrict(values: Integers, step: Contraction) -> Integers:
@@ -68,10 +83,10 @@ def coarsen(
 ) -> list[Contraction]:
     """Contract to about `target` vertices, never joining two whose `fence` values differ."""
     steps: list[Contraction] = []
-    fence = np.zeros(len(level.mass), dtype=np.int32) if fence is None else fence
+    fence = np.zeros(len(level.mass), dtype=np.uint32) if fence is None else fence
     while (n_vertices := len(level.mass)) > target * 1.3:
         workers.checkpoint()
-        shrink = min(SHRINK, n_vertices / target)
+        shrink = min(_SHRINK, n_vertices / target)
         step = _contract_once(level, fence, shrink, target, generator)
         if len(step.level.mass) > 0.95 * n_vertices or len(step.level.mass) < target / 4:
             break
@@ -83,9 +98,9 @@ def coarsen(
 def _visiting_order(n_vertices: int, generator: np.random.Generator) -> Integers:
     """Shuffled runs of shuffled vertices: random enough, and the cache stays warm in a run."""
     if n_vertices <= 4 * _RUN:
-        return generator.permutation(n_vertices).astype(np.int32)
-    starts = generator.permutation(-(-n_vertices // _RUN)).astype(np.int32) * _RUN
-    order = (starts[:, None] + generator.permutation(_RUN).astype(np.int32)).ravel()
+        return generator.permutation(n_vertices).astype(np.uint32)
+    starts = generator.permutation(-(-n_vertices // _RUN)).astype(np.uint32) * _RUN
+    order = (starts[:, None] + generator.permutation(_RUN).astype(np.uint32)).ravel()
     return order[order < n_vertices]
 
 
@@ -94,19 +109,23 @@ def _contract_once(
 ) -> Contraction:
     n_vertices, total_size = len(level.mass), level.size.sum()
     mean_size = total_size / n_vertices
-    max_size = SIZE_SLACK * shrink * mean_size
-    limits = Limits(max_size, _LOOSE_SHARE * level.degree.sum() / total_size, SIZE_BIAS * mean_size)
-    group, group_size = np.arange(n_vertices, dtype=np.int32), level.size.copy()
-    pull, nearby = np.zeros(n_vertices), np.empty(n_vertices + 1, dtype=np.int32)
+    max_size = _SIZE_SLACK * shrink * mean_size
+    limits = Limits(
+        max_size, _LOOSE_SHARE * level.degree.sum() / total_size, _SIZE_BIAS * mean_size
+    )
+    group, group_size = np.arange(n_vertices, dtype=np.uint32), level.size.copy()
+    pull, nearby = np.zeros(n_vertices), np.empty(n_vertices + 1, dtype=np.uint32)
     order, state = _visiting_order(n_vertices, generator), random_state(generator)
     propagate_groups(level, fence, limits, order, state, group, group_size, pull, nearby)
     if np.count_nonzero(group_size) > max(0.7 * n_vertices, 2 * target):
-        group_strays(level, fence, max_size, group, group_size, np.full_like(nearby, -1))
+        group_strays(
+            level, fence, max_size, group, group_size, np.full(n_vertices + 1, -1, np.int32)
+        )
 
     first, following = np.empty((2, n_vertices), dtype=np.int32)
-    n_groups = number_groups(group, np.full_like(group, -1), first, following)
-    indptr = np.empty(n_groups + 1, dtype=np.int64)
-    indices = np.empty(len(level.indices) + 1, dtype=np.int32)
+    n_groups = number_groups(group, np.full_like(first, -1), first, following)
+    indptr = np.empty(n_groups + 1, dtype=np.uint32)
+    indices = np.empty(len(level.indices) + 1, dtype=np.uint32)
     edge_weight = np.empty(len(level.indices))
     coarse = Level(indptr, indices, edge_weight, *np.empty((3, n_groups)))
     contract(level, group, first, following, coarse, pull)

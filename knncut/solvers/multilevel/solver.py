@@ -1,4 +1,7 @@
-"""The search: islands of partitions, each bred down to one, and then bred with each other."""
+"""The search: islands of partitions, each bred down to one, which then breed with each other."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -6,49 +9,88 @@ from knncut.runtime.arrays import Integers
 from knncut.solvers.floor import meet_floor
 from knncut.solvers.multilevel.cycle import Candidate, Cycle
 from knncut.solvers.multilevel.effort import EFFORTS
-from knncut.solvers.multilevel.kernels.model import Goal, Level
-from knncut.solvers.multilevel.levels import coarsen, finest_level
+from knncut.solvers.multilevel.kernels.model import Level
+from knncut.solvers.multilevel.levels import Contraction, finest_level, goal_of
 from knncut.solvers.problem import Problem, Settings
 
+Result = TypeVar("Result")
+
 _SEARCH_SIZE_PER_CLUSTER = 50
-FINAL = 0
+
 
 def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
-    effort, workers = EFFORTS[settings.effort], settings.workers
-    finest = finest_level(problem)
-    goal = _goal(problem)
-    generator = np.random.default_rng(settings.seed)
-
-    def run(task, jobs, stage):
-        cycles = [Cycle(goal, effort, own, workers) for own in generator.spawn(len(jobs))]
-        return workers.map(lambda job: task(*job), list(zip(cycles, jobs)), stage)
-
-    search_size = max(effort.search_size, _SEARCH_SIZE_PER_CLUSTER * problem.n_clusters)
-    islands = run(lambda cycle, _: coarsen(finest, search_size, cycle.generator, workers), range(effort.islands), "contracting")
-    levels = [steps[-1].level if steps else finest for steps in islands]
-    found = run(lambda cycle, level: cycle.breed(level, []), [level for level in levels for _ in range(effort.population)], "searching")
-    while len(found) > len(levels):
-        size = len(found) // len(levels)
-        jobs = []
-        for i, level in enumerate(levels):
-            ranked = sorted(found[i * size : (i + 1) * size], key=lambda c: c.score)
-            jobs += [(level, [a.partition.labels, b.partition.labels]) for a, b in zip(ranked[: size // 2], ranked[size // 2 :])]
-        found = run(lambda cycle, job: cycle.breed(*job), jobs, "combining")
-    found = run(lambda cycle, job: cycle.ascend(finest, job[0], job[1].partition, effort.final_bands, effort.final_bands), list(zip(islands, found)), "refining")
-    found.sort(key=lambda c: c.score)
-    if FINAL and len(found) > 1:
-        found = run(lambda cycle, other: cycle.breed(finest, [found[0].partition.labels, other.partition.labels]), found[1:], "combining")
-    labels = min(found, key=lambda c: c.score).partition.labels
-    return labels if problem.admits(labels) else meet_floor(problem, labels)
+    """Labels of a low value that meet the problem's floor."""
+    search = _Search(problem, settings)
+    finalists = search.run_islands()
+    if settings.start is not None:
+        finalists.append(search.improve(settings.start))
+    if settings.start is not None or problem.n_clusters >= search.effort.crossing_clusters:
+        finalists = search.breed_down([search.finest], [finalists])
+    labels = min(finalists, key=_score).labels.view(np.int32)
+    if problem.admits(labels):
+        return labels
+    repaired = meet_floor(problem, labels)
+    polished = search.improve(repaired).labels.view(np.int32)
+    return polished if problem.admits(polished) else repaired
 
 
-def _goal(problem: Problem) -> Goal:
-    n_clusters = problem.n_clusters
-    steepest = 1.0 if problem.objective.by_volume else (problem.degree / problem.mass).max()
-    return Goal(
-        n_clusters,
-        problem.objective.capped,
-        total_mass=problem.mass.sum(),
-        min_size=float(problem.min_size),
-        penalty=2.0 * n_clusters**2 * (steepest or 1.0),
-    )
+class _Search:
+    """Deals out the jobs. Each has its own seed, so the threads that run them do not matter."""
+
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        self.effort = EFFORTS[settings.effort]
+        self.finest = finest_level(problem)
+        self._goal = goal_of(problem)
+        self._workers = settings.workers
+        self._generator = np.random.default_rng(settings.seed)
+
+    def run_islands(self) -> list[Candidate]:
+        """Each island's winner, on the full graph."""
+        effort = self.effort
+        size = max(effort.search_size, _SEARCH_SIZE_PER_CLUSTER * self._goal.n_clusters)
+        islands = self._run(Cycle.coarsen, [(self.finest, size)] * effort.islands, "contracting")
+        levels = [steps[-1].level if steps else self.finest for steps in islands]
+        jobs = [(level, ()) for level in levels for _ in range(effort.population)]
+        founders = _deal(self._run(Cycle.breed, jobs, "searching"), len(levels))
+        return self._finish(islands, self.breed_down(levels, founders))
+
+    def improve(self, labels: Integers) -> Candidate:
+        """Take labels of the full graph through one cycle."""
+        bred = self._run(Cycle.breed, [(self.finest, [labels.astype(np.uint32)])], "refining")
+        return self._finish([[]], bred)[0]
+
+    def breed_down(self, levels: list[Level], herds: list[list[Candidate]]) -> list[Candidate]:
+        """On each level, breed the better half of its herd with the worse until one is left."""
+        while (size := len(herds[0])) > 1:
+            herds = [sorted(herd, key=_score) for herd in herds]
+            jobs = [
+                (level, [better.labels, worse.labels])
+                for level, herd in zip(levels, herds, strict=True)
+                for better, worse in zip(herd[: size // 2], herd[-(size // 2) :], strict=True)
+            ]
+            children = _deal(self._run(Cycle.breed, jobs, "combining"), len(levels))
+            unpaired = slice(size // 2, size - size // 2)
+            herds = [young + herd[unpaired] for young, herd in zip(children, herds, strict=True)]
+        return [herd[0] for herd in herds]
+
+    def _finish(self, islands: list[list[Contraction]], best: list[Candidate]) -> list[Candidate]:
+        jobs = [(self.finest, *job) for job in zip(islands, best, strict=True)]
+        return self._run(Cycle.finish, jobs, "refining")
+
+    def _run(
+        self, method: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], stage: str
+    ) -> list[Result]:
+        calls = [
+            (Cycle(self._goal, self.effort, self.finest, generator, self._workers), *job)
+            for generator, job in zip(self._generator.spawn(len(jobs)), jobs, strict=True)
+        ]
+        return self._workers.map(lambda call: method(*call), calls, stage)
+
+
+def _score(candidate: Candidate) -> float:
+    return candidate.score
+
+
+def _deal(candidates: list[Candidate], n_herds: int) -> list[list[Candidate]]:
+    size = len(candidates) // n_herds
+    return [candidates[start : start + size] for start in range(0, len(candidates), size)]

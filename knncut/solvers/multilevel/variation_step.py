@@ -27,9 +27,10 @@ def variation_step(
         return False
     n_members = 2 * _per_side(max(len(seeds) for _, _, seeds in boundaries), width, level) + 1
     n_arcs = min(2 * len(level.indices), _MAX_BAND_ARCS)
-    members, start, stop, free, height, queue = np.empty((6, n_members), dtype=np.int32)
+    members, start, stop, free, queue = np.empty((5, n_members), dtype=np.uint32)
+    height = np.empty(n_members, dtype=np.int32)
     depth, anchor, outside, surplus = np.empty((4, n_members))
-    head, reverse = np.empty((2, n_arcs), dtype=np.int32)
+    head, reverse = np.empty((2, n_arcs), dtype=np.uint32)
     network = Network(start, stop, head, reverse, np.empty(n_arcs), surplus)
     band = Band(members, depth, anchor, outside, np.empty(n_arcs), network)
     pricing = Pricing(free, height, queue, *np.empty((2, n_members), dtype=bool))
@@ -50,7 +51,7 @@ def _per_side(n_seeds: int, width: float, level: Level) -> int:
 
 def _boundaries(partition: Partition, scratch: Scratch) -> list[tuple[int, int, Integers]]:
     """Each pair of neighbouring clusters, with the frontier vertices between them."""
-    frontier = np.flatnonzero(partition.frontier).astype(np.int32)
+    frontier = np.flatnonzero(partition.frontier).astype(np.uint32)
     n_clusters = len(partition.totals)
     if n_clusters == 2:
         return [(0, 1, frontier)] if len(frontier) else []

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import kernel, subroutine
 from knncut.solvers.flow_kernels import Network
@@ -47,9 +49,11 @@ def _grow(
         for vertex in candidates:
             if partition.labels[vertex] != cluster or index_in_band[vertex] != OUTSIDE:
                 continue
-            n_arcs = level.indptr[vertex + 1] - level.indptr[vertex]
-            if end == limit or level.size[vertex] > rows_left or n_arcs > arcs_left:
+            n_arcs = np.int64(level.indptr[vertex + 1]) - level.indptr[vertex]
+            if end == limit or rows_left < 1 or n_arcs > arcs_left:
                 return end
+            if level.size[vertex] > rows_left:
+                continue
             rows_left, arcs_left = rows_left - level.size[vertex], arcs_left - n_arcs
             band.members[end], band.depth[end], index_in_band[vertex] = vertex, depth, end
             end += 1
@@ -86,7 +90,7 @@ def build_band(
     for index in range(n_members):
         vertex = band.members[index]
         network.start[index] = network.stop[index] = n_arcs
-        n_arcs += level.indptr[vertex + 1] - level.indptr[vertex]
+        n_arcs += np.int64(level.indptr[vertex + 1]) - level.indptr[vertex]
         anchor = outside = 0.0
         for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
             other, weight = level.indices[arc], level.edge_weight[arc]

@@ -10,7 +10,10 @@ CUT, MASS, SIZE = range(3)
 
 
 class Level(NamedTuple):
-    """A graph in CSR form. `size` counts a vertex's rows, and `mass` is what balance weighs."""
+    """A graph in CSR form. `size` counts a vertex's rows, and `mass` is what balance weighs.
+
+    Indices and labels are uint32, which spares kernels a test for a negative index at each access.
+    """
 
     indptr: Integers
     indices: Integers

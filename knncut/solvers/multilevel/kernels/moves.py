@@ -45,9 +45,9 @@ class Scratch(NamedTuple):
     weight_to: Floats
     rival: Integers
     partner: Integers
-    following: Integers
     touched: Integers
     moved: Integers
+    following: Integers
     # For each cluster
     pull: Floats
     nearby: Integers

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracles import same_partition, slow_knn_weights
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+from scipy.stats import ortho_group
+
+import knncut
+
+
+@pytest.mark.parametrize("n_columns", [2, 20])
+@pytest.mark.parametrize("mutual", [False, True])
+@pytest.mark.parametrize("weights", ["gaussian", "binary"])
+def test_weights_follow_the_definition(weights, mutual, n_columns):
+    X = np.random.default_rng(0).normal(size=(200, n_columns))
+    graph = knncut.knn_graph(X, 4, weights=weights, mutual=mutual)
+    expected = slow_knn_weights(X, 4, weights, mutual)
+    assert isinstance(graph.adjacency, sparse.csr_array)
+    np.testing.assert_allclose(graph.adjacency.toarray(), expected, rtol=1e-8)
+    n_components, component = connected_components(expected)
+    assert graph.n_components == n_components
+    assert same_partition(graph.canonical.component[graph.canonical.vertex_of_row], component)
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "correlation", "canberra"])
+def test_other_metrics_follow_the_definition(metric):
+    X = np.random.default_rng(0).normal(size=(150, 5))
+    adjacency = knncut.knn_graph(X, 6, metric=metric).adjacency.toarray()
+    np.testing.assert_allclose(adjacency, slow_knn_weights(X, 6, metric=metric), rtol=1e-8)
+
+
+@pytest.mark.parametrize("metric", ["mahalanobis", "seuclidean"])
+def test_metrics_that_learn_a_scale_ignore_the_units(metric):
+    X = np.random.default_rng(0).normal(size=(150, 3))
+    first, second = (knncut.knn_graph(X * unit, metric=metric) for unit in (1, [1, 50, 0.1]))
+    assert abs(first.adjacency - second.adjacency).max() < 1e-8
+
+
+def test_cosine_is_euclidean_on_unit_rows():
+    X = np.random.default_rng(0).normal(size=(150, 12))
+    expected = slow_knn_weights(X / np.linalg.norm(X, axis=1, keepdims=True), 6)
+    adjacency = knncut.knn_graph(X, 6, metric="cosine").adjacency.toarray()
+    np.testing.assert_allclose(adjacency, expected, rtol=1e-8)
+
+
+@given(seed=st.integers(0, 10**6), n_columns=st.sampled_from([2, 5, 15]), power=st.floats(-20, 20))
+def test_scaling_and_rotation_keep_the_graph(seed, n_columns, power):
+    X = np.random.default_rng(seed).normal(size=(120, n_columns))
+    moved = X @ ortho_group.rvs(n_columns, random_state=seed) * 10**power
+    assert abs(knncut.knn_graph(X).adjacency - knncut.knn_graph(moved).adjacency).max() < 1e-8
+
+
+def test_vertices_are_numbered_by_first_appearance():
+    graph = knncut.knn_graph([[5], [1], [5], [0], [1], [5]], 1, weights="binary")
+    assert graph.vertex_of_row.tolist() == [0, 1, 0, 2, 1, 0]
+    assert graph.mass.tolist() == [3, 2, 1]
+    assert graph.adjacency.toarray().tolist() == [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+
+
+@pytest.mark.parametrize("n_distinct", [1, 2, 6])
+def test_k_is_lowered_to_fit(n_distinct):
+    with pytest.warns(knncut.KnncutWarning, match=f"lowered to {n_distinct - 1}"):
+        graph = knncut.knn_graph(np.arange(30)[:, None] % n_distinct, 10)
+    assert (graph.k, graph.n_edges) == (n_distinct - 1, n_distinct * (n_distinct - 1) // 2)
+
+
+def test_an_adjacency_matrix_is_not_mistaken_for_points():
+    adjacency = knncut.knn_graph(np.random.default_rng(0).random((40, 2))).adjacency
+    with pytest.raises(ValueError, match=r"knncut\.Graph"):
+        knncut.cheeger(adjacency)
+    assert knncut.knn_graph(adjacency, 5).dim == 40
+
+
+@pytest.mark.parametrize("wrap", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("n_columns", [2, 20])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "cityblock"])
+def test_epsilon_graphs_follow_the_definition(metric, n_columns, wrap):
+    X = np.random.default_rng(0).normal(size=(200, n_columns))
+    distances = cdist(X, X, metric)
+    radius = np.quantile(distances, 0.04) * 1.001
+    graph = knncut.epsilon_graph(wrap(X), radius, metric=metric)
+    assert np.array_equal(
+        graph.adjacency.toarray(), (distances <= radius) & ~np.eye(200, dtype=bool)
+    )
+
+
+def test_graphs_too_large_for_memory_are_refused():
+    X = np.random.default_rng(0).random((500_000, 2))
+    with pytest.raises(MemoryError, match=r"GB.*smaller radius"):
+        knncut.epsilon_graph(X, 10.0)
+    with pytest.raises(MemoryError, match=r"GB.*smaller k"):
+        knncut.knn_graph(X, 400_000)

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+import knncut
+from knncut.neighbors.cells import CellSearch
+from knncut.neighbors.metrics import MetricSearch
+from knncut.neighbors.tiles import TileSearch
+from knncut.neighbors.tree import TreeSearch
+from knncut.points.cloud import prepare_cloud
+from knncut.runtime.workers import Workers
+
+pytestmark = pytest.mark.filterwarnings("ignore:The spread of")
+
+CLOUDS = {
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "lattice": lambda rng, shape: rng.integers(0, 9, shape).astype(float),
+    "heavy tails": lambda rng, shape: np.exp(10 * rng.normal(size=shape)),
+    "far clumps": lambda rng, shape: rng.random(shape) + 1e7 * rng.integers(0, 2, (shape[0], 1)),
+}
+
+
+def searched(search_type, X):
+    cloud = prepare_cloud(X, "euclidean", Workers())
+    search = search_type(cloud, Workers())
+    points = cloud.take(search.rank_of_point)
+    points = points.toarray() if sparse.issparse(points) else points
+    return search, cdist(points, points, "sqeuclidean") + np.diag(np.full(len(points), np.inf))
+
+
+@pytest.mark.parametrize("search_type", [TreeSearch, TileSearch])
+@given(
+    seed=st.integers(0, 10**6),
+    kind=st.sampled_from(sorted(CLOUDS)),
+    n_rows=st.sampled_from([20, 33, 300, 1100]),
+    n_columns=st.sampled_from([1, 2, 3, 7, 25]),
+    k=st.sampled_from([1, 4, 40]),
+)
+def test_exact_searches_match_all_pairs(search_type, seed, kind, n_rows, n_columns, k):
+    X = CLOUDS[kind](np.random.default_rng(seed), (n_rows, n_columns))
+    search, distances = searched(search_type, X)
+    k = min(k, len(distances) - 1)
+    neighbors, found = search.nearest(k)
+    np.testing.assert_allclose(found, np.sort(distances, axis=1)[:, :k], rtol=1e-9)
+    np.testing.assert_allclose(found, np.take_along_axis(distances, neighbors, 1), rtol=1e-9)
+    assert all(len(set(row)) == k for row in neighbors.tolist())
+
+
+@pytest.mark.parametrize("search_type", [TreeSearch, TileSearch])
+def test_ties_go_to_the_lowest_rank(search_type):
+    search, distances = searched(search_type, np.indices((12, 12)).reshape(2, -1).T)
+    ranks = np.broadcast_to(search.rank_of_point, distances.shape)
+    assert np.array_equal(search.nearest(10)[0], np.lexsort((ranks, distances))[:, :10])
+
+
+def test_sparse_rows_match_all_pairs():
+    X = sparse.random_array((1300, 60), density=0.1, rng=0)
+    search, distances = searched(TileSearch, X)
+    np.testing.assert_allclose(search.nearest(5)[1], np.sort(distances, axis=1)[:, :5], rtol=1e-9)
+
+
+@pytest.mark.parametrize("search_type", [TreeSearch, TileSearch, CellSearch, MetricSearch])
+def test_nearest_outside_matches_all_pairs(search_type):
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    search, distances = searched(search_type, X)
+    group = (np.arange(600) // 130).astype(np.int32)
+    queries = np.arange(0, 600, 7, dtype=np.int32)
+    distances[group[:, None] == group] = np.inf
+    assert np.array_equal(search.nearest_outside(queries, group)[0], distances[queries].argmin(1))
+
+
+@pytest.mark.parametrize("intrinsic", [3, 8, 20])
+def test_the_approximate_search_keeps_its_recall(intrinsic):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8000, intrinsic)) @ rng.normal(size=(intrinsic, 40))
+    exact = knncut.knn_graph(X, weights="binary", neighbors="exact")
+    rough = knncut.knn_graph(X, weights="binary", neighbors="approximate")
+    assert (exact.neighbors, rough.neighbors) == ("exact", "approximate")
+    assert exact.adjacency.multiply(rough.adjacency).nnz >= 0.98 * exact.adjacency.nnz
+
+
+def test_noise_offers_no_short_cut_and_gets_the_exact_search():
+    X = np.random.default_rng(0).normal(size=(3000, 200))
+    assert knncut.knn_graph(X, neighbors="approximate").neighbors == "exact"
+
+
+def test_the_approximate_search_ignores_row_order_and_threads():
+    rng = np.random.default_rng(0)
+    X, order = rng.normal(size=(6000, 5)) @ rng.normal(size=(5, 30)), rng.permutation(6000)
+    first = knncut.cheeger(X, neighbors="approximate", n_jobs=1)
+    second = knncut.cheeger(X[order], neighbors="approximate", n_jobs=2)
+    assert first.graph.neighbors == "approximate"
+    assert np.array_equal(first.labels[order], second.labels)

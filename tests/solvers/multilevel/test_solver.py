@@ -1,0 +1,95 @@
+import networkx as nx
+import numpy as np
+import pytest
+from oracles import OBJECTIVES, blobs, brute_force, random_weights
+from sklearn.cluster import SpectralClustering
+from sklearn.datasets import load_digits
+from sklearn.metrics import adjusted_rand_score
+
+import knncut
+
+EFFORTS = ("fast", "standard", "thorough")
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize(("n_clusters", "max_vertices"), [(2, 16), (3, 10)])
+def test_small_graphs_are_solved_to_the_optimum(objective, n_clusters, max_vertices):
+    misses = 0
+    for seed in range(200):
+        weights = random_weights(seed, 4 + seed % (max_vertices - 3))
+        graph = knncut.Graph(weights)
+        cut = knncut.balanced_cut(graph, objective=objective, n_clusters=n_clusters, min_size=1)
+        misses += cut.value != pytest.approx(brute_force(weights, objective, n_clusters))
+    assert misses <= 2
+
+
+@pytest.mark.parametrize("effort", EFFORTS[1:])
+def test_a_long_grid_is_cut_straight_across_its_middle(effort):
+    assert knncut.cheeger(nx.grid_2d_graph(30, 100), effort=effort).value == 30 / 1500
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("sizes", [(2000, 100, 20), (5000, 5000, 60, 30)])
+def test_small_clusters_are_not_lost(sizes, seed):
+    centers = [[0, 0], [7, 0], [0, 7], [-6, -4]][: len(sizes)]
+    X, truth = blobs(sizes, centers, seed=seed)
+    cut = knncut.cheeger(X, n_clusters=len(sizes), min_size=1)
+    assert cut.value <= knncut.cut_value(cut.graph, truth) * (1 + 1e-9)
+
+
+def test_digits_beat_spectral_clustering_in_value_and_agreement():
+    X, digit = load_digits(return_X_y=True)
+    cut = knncut.cheeger(X, n_clusters=10)
+    rival = SpectralClustering(10, affinity="precomputed", random_state=0)
+    rival_labels = rival.fit_predict(cut.graph.adjacency)
+    assert cut.value < knncut.cut_value(cut.graph, rival_labels)
+    assert adjusted_rand_score(digit, cut.labels) > adjusted_rand_score(digit, rival_labels)
+
+
+def test_more_effort_gives_lower_values():
+    graph = knncut.knn_graph(np.random.default_rng(0).random((4000, 3)))
+    fast, standard, thorough = (knncut.cheeger(graph, n_clusters=6, effort=e) for e in EFFORTS)
+    assert fast.value > standard.value >= thorough.value
+
+
+@pytest.mark.parametrize("n_clusters", [2, 50, 299, 300])
+def test_every_cluster_is_used(n_clusters):
+    X = np.random.default_rng(0).random((300, 2))
+    assert len(set(knncut.cheeger(X, n_clusters=n_clusters, min_size=1).labels)) == n_clusters
+
+
+ODD_GRAPHS = {
+    "star": nx.star_graph(400),
+    "complete": nx.complete_graph(120),
+    "path": nx.path_graph(700),
+    "hubs": nx.barabasi_albert_graph(600, 2, seed=0),
+    "bipartite": nx.complete_bipartite_graph(3, 300),
+    "with isolated vertices": nx.disjoint_union(nx.cycle_graph(300), nx.empty_graph(2)),
+    "no edges": nx.empty_graph(200),
+}
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("spread", [0, 12])
+@pytest.mark.parametrize("name", ODD_GRAPHS)
+def test_odd_graphs_and_extreme_weights_give_valid_cuts(name, spread, objective):
+    graph, rng = ODD_GRAPHS[name].copy(), np.random.default_rng(0)
+    for _, _, attributes in graph.edges(data=True):
+        attributes["weight"] = 10 ** rng.uniform(-spread, spread)
+    for n_clusters, min_size in [(2, 1), (5, 1), (4, 25)]:
+        cut = knncut.balanced_cut(
+            graph, objective=objective, n_clusters=n_clusters, min_size=min_size
+        )
+        assert len(cut.sizes) == n_clusters
+        assert cut.sizes.min() >= min_size
+        assert 0 <= cut.value == knncut.cut_value(graph, cut.labels, objective) < np.inf
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_the_unit_of_the_weights_does_not_matter(objective):
+    edges = knncut.knn_graph(np.random.default_rng(0).random((1500, 2))).adjacency
+    cuts = [
+        knncut.balanced_cut(knncut.Graph(edges * unit), objective=objective, n_clusters=3)
+        for unit in (1, 2.0**-40, 2.0**40)
+    ]
+    assert all(np.array_equal(cut.labels, cuts[0].labels) for cut in cuts)
