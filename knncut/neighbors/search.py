@@ -12,8 +12,11 @@ class Search(Protocol):
     where it can, it keeps near points near in memory.
     """
 
-    rank_of_point: Integers
     exact: bool
+
+    @property
+    def rank_of_point(self) -> Integers:
+        """Each point's rank in the cloud."""
 
     def nearest(self, k: int) -> tuple[Integers, Floats]:
         """Each point's k neighbours and their squared distances, nearest first: (n, k) each."""

@@ -47,7 +47,7 @@ class Workers:
         if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
             raise ValueError(f"n_jobs must be a whole number other than 0; got {n_jobs!r}.")
         # Numba's count heeds CPU affinity, and the share that joblib gives each of its workers.
-        cores = numba.config.NUMBA_NUM_THREADS
+        cores = vars(numba.config)["NUMBA_NUM_THREADS"]
         self.count = int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
         self._shows_progress = _someone_is_watching() if progress is None else progress
         self._quiet_until = time.monotonic() + (0 if progress else _QUIET_SECONDS)

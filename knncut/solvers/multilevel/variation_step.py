@@ -60,7 +60,7 @@ def _boundaries(partition: Partition, scratch: Scratch) -> list[tuple[int, int, 
     frontier = frontier[np.argsort(pair, kind="stable")]
     pairs, counts = np.unique(pair, return_counts=True)
     return [
-        (*divmod(code, n_clusters), frontier[end - count : end])
+        (code // n_clusters, code % n_clusters, frontier[end - count : end])
         for code, count, end in zip(
             pairs.tolist(), counts.tolist(), counts.cumsum().tolist(), strict=True
         )
