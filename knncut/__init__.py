@@ -1,24 +1,49 @@
 """Clustering by balanced cuts of the k-nearest-neighbour graph."""
 
-from knncut.cuts.api import balanced_cut, cheeger, normalized_cut, ratio_cut
-from knncut.cuts.result import Cut
-from knncut.graph.build import epsilon_graph, knn_graph
-from knncut.graph.graph import Graph
-from knncut.objectives.objective import cut_value
-from knncut.objectives.variation import gtv, total_variation
-from knncut.runtime.checks import KnncutWarning
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Cut",
-    "Graph",
-    "KnncutWarning",
-    "balanced_cut",
-    "cheeger",
-    "cut_value",
-    "epsilon_graph",
-    "gtv",
-    "knn_graph",
-    "normalized_cut",
-    "ratio_cut",
-    "total_variation",
-]
+# Names load on first use, so that `knncut --help` need not wait for NumPy and Numba.
+# A subpackage is listed as its own module.
+_MODULE_OF = {
+    "Cut": "cuts.result",
+    "Graph": "graph.graph",
+    "KnncutWarning": "runtime.checks",
+    "balanced_cut": "cuts.api",
+    "cheeger": "cuts.api",
+    "cut_value": "objectives.objective",
+    "epsilon_graph": "graph.build",
+    "gtv": "objectives.variation",
+    "knn_graph": "graph.build",
+    "normalized_cut": "cuts.api",
+    "ratio_cut": "cuts.api",
+    "total_variation": "objectives.variation",
+}
+
+__all__ = list(_MODULE_OF)
+
+if TYPE_CHECKING:
+    from knncut.cuts.api import balanced_cut as balanced_cut
+    from knncut.cuts.api import cheeger as cheeger
+    from knncut.cuts.api import normalized_cut as normalized_cut
+    from knncut.cuts.api import ratio_cut as ratio_cut
+    from knncut.cuts.result import Cut as Cut
+    from knncut.graph.build import epsilon_graph as epsilon_graph
+    from knncut.graph.build import knn_graph as knn_graph
+    from knncut.graph.graph import Graph as Graph
+    from knncut.objectives.objective import cut_value as cut_value
+    from knncut.objectives.variation import gtv as gtv
+    from knncut.objectives.variation import total_variation as total_variation
+    from knncut.runtime.checks import KnncutWarning as KnncutWarning
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'knncut' has no attribute {name!r}")
+        module = import_module(f"knncut.{_MODULE_OF[name]}")
+        globals()[name] = module if _MODULE_OF[name] == name else getattr(module, name)
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
