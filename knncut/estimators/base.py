@@ -1,0 +1,144 @@
+"""What all the estimators share: checking X, building its graph, and placing new points."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from knncut.cuts.api import as_graph
+from knncut.estimators.affinities import graph_of_distances, weigh_found, weigh_listed
+from knncut.graph.build import DEFAULT_K, knn_graph
+from knncut.graph.edges import WEIGHTINGS
+from knncut.graph.graph import Graph, is_graph
+from knncut.neighbors.query import PointIndex
+from knncut.neighbors.theory import theory_k
+from knncut.points.cloud import Metric
+from knncut.points.table import Rows, check_table
+from knncut.runtime.checks import check_choice, check_count, warn
+from knncut.runtime.workers import Workers
+
+AFFINITIES = ("nearest_neighbors", "precomputed", "precomputed_nearest_neighbors")
+
+
+class GraphEstimator(BaseEstimator):
+    """The base of estimators that work on the k-NN graph of X.
+
+    A subclass stores those of the parameters below that it offers, and the rest keep their
+    defaults. Its `fit` calls `_fit_graph`, and its predictions are `_neighbor_weights(X) @ values`
+    for some values on the fitted rows.
+    """
+
+    n_neighbors: Any = DEFAULT_K
+    affinity: str = "nearest_neighbors"
+    weights: str = "gaussian"
+    mutual: bool = False
+    metric: Metric = "euclidean"
+    neighbors: str = "auto"
+    n_jobs: int | None = -1
+    progress: bool | None = None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.affinity != "nearest_neighbors"
+        tags.input_tags.positive_only = tags.input_tags.pairwise
+        return tags
+
+    def _fit_graph(self, X: Any) -> Graph:
+        """Check X, then set and return `graph_`. X is points, a `Graph` or a networkx graph."""
+        check_choice("affinity", self.affinity, AFFINITIES)
+        check_choice("weights", self.weights, WEIGHTINGS)
+        if self.n_neighbors != "theory":
+            check_count("n_neighbors", self.n_neighbors)
+        self._index: PointIndex | None = None
+        if is_graph(X):
+            for name in ("n_features_in_", "feature_names_in_"):
+                self.__dict__.pop(name, None)
+            k = None if self.n_neighbors == DEFAULT_K else self.n_neighbors
+            self.graph_ = as_graph(X, k, self.n_jobs, self.progress, **self._recipe())
+        elif self.affinity == "nearest_neighbors":
+            self.graph_ = self._fit_points(X)
+        else:
+            self.graph_ = self._fit_matrix(X)
+        return self.graph_
+
+    def _neighbor_weights(self, X: Any) -> sparse.csr_array:
+        """How much each new point follows each fitted row, of shape (n_new, n_fitted_rows).
+
+        A row sums to 1, or to 0 for a precomputed row with no neighbours. A copy of a fitted row
+        follows that row alone, and repeated fitted rows are reached through one of their copies.
+        """
+        check_is_fitted(self, "graph_")
+        if is_graph(X) or not hasattr(self, "n_features_in_"):
+            raise ValueError(
+                "A graph has no coordinates by which to place new points. The results for the "
+                "fitted rows are in the estimator's attributes; to predict others, fit on points."
+            )
+        if self._index is not None:
+            rows, k = self._check_points(X, reset=False), self.graph_.k or 1
+            with Workers(self.n_jobs, self.progress) as workers:
+                vertices, distances = self._index.nearest(rows, k, workers)
+            neighbors = self._row_of_vertex[vertices]
+            found = weigh_found(neighbors, distances, self.graph_.n_rows, self.weights)
+        elif self.affinity == "precomputed":
+            found = sparse.csr_array(self._check_matrix(X, reset=False), copy=True)
+        else:
+            matrix = self._check_matrix(X, reset=False)
+            found = weigh_listed(matrix, self._listed_k(), self.weights, skip_self=False)
+        found.eliminate_zeros()
+        found.data /= np.repeat(found.sum(axis=1), np.diff(found.indptr))
+        return found
+
+    def _recipe(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("weights", "mutual", "metric", "neighbors")}
+
+    def _listed_k(self) -> int:
+        return theory_k(self.n_features_in_) if self.n_neighbors == "theory" else self.n_neighbors
+
+    def _fit_points(self, X: Any) -> Graph:
+        rows = self._check_points(X, reset=True)
+        if sparse.issparse(rows) and rows.shape[0] == rows.shape[1] and not (rows != rows.T).nnz:
+            warn(
+                "X is a square, symmetric, sparse matrix, and its rows are taken as points. If it "
+                "is a graph, pass knncut.Graph(X)."
+            )
+        # A frame goes on as it came, so that warnings can name its columns.
+        points = X if hasattr(X, "columns") else rows
+        graph = knn_graph(
+            points, self.n_neighbors, n_jobs=self.n_jobs, progress=self.progress, **self._recipe()
+        )
+        self._row_of_vertex = np.empty(graph.n_vertices, dtype=np.int32)
+        self._row_of_vertex[graph.canonical.vertex_of_row] = np.arange(graph.n_rows)
+        self._index = PointIndex(rows[self._row_of_vertex], self.metric)
+        return graph
+
+    def _fit_matrix(self, X: Any) -> Graph:
+        matrix = self._check_matrix(X, reset=True)
+        if matrix.shape[0] != matrix.shape[1]:
+            raise ValueError(
+                f"affinity={self.affinity!r} needs a square matrix; got shape {matrix.shape}."
+            )
+        if self.affinity == "precomputed":
+            return Graph(matrix)
+        return graph_of_distances(matrix, self._listed_k(), self.weights, self.mutual)
+
+    def _check_points(self, X: Any, reset: bool) -> Rows:
+        try:
+            rows = check_table(X).rows
+        except (TypeError, ValueError) as ours:
+            # Ours names the cell; scikit-learn's type and wording are what its tools expect.
+            try:
+                check_array(X, accept_sparse=True, ensure_all_finite=False, estimator=self)
+            except (TypeError, ValueError) as theirs:
+                raise type(theirs)(f"{ours}\n{theirs}") from None
+            raise
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return rows
+
+    def _check_matrix(self, X: Any, reset: bool) -> Any:
+        matrix = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+        check_non_negative(matrix, f"{type(self).__name__} with affinity={self.affinity!r}")
+        return matrix

@@ -1,0 +1,128 @@
+import pickle
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from oracles import slow_knn_weights
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.neighbors import KNeighborsTransformer
+
+import knncut
+from knncut.estimators.base import GraphEstimator
+
+
+class Bare(GraphEstimator):
+    def fit(self, X):
+        self._fit_graph(X)
+        return self
+
+
+def fitted(X, **parameters):
+    estimator = Bare()
+    vars(estimator).update(parameters)
+    return estimator.fit(X)
+
+
+def points(n_rows, n_columns, seed=0):
+    return np.random.default_rng(seed).normal(size=(n_rows, n_columns))
+
+
+def slow_weights(distances, k=10):
+    radius = np.sort(distances, axis=1)[:, k - 1, None]
+    weights = (distances <= radius) * np.exp(-4 * (distances / radius) ** 2)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("n_columns", [3, 10, 30])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "cityblock"])
+@pytest.mark.parametrize("store_old", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("store_new", [np.asarray, sparse.coo_matrix])
+def test_new_points_get_the_weights_of_the_definition(n_columns, metric, store_old, store_new):
+    old, new = points(80, n_columns), points(20, n_columns, seed=1)
+    distances = cdist(new, old, metric) ** (0.5 if metric == "cosine" else 1)
+    estimator = fitted(store_old(old), metric=metric)
+    found = estimator._neighbor_weights(store_new(new))
+    np.testing.assert_allclose(found.toarray(), slow_weights(distances), atol=1e-8)
+    assert (estimator._neighbor_weights(store_new(old)).toarray() == np.eye(80)).all()
+
+
+@pytest.mark.parametrize("n_columns", [2, 30])
+@pytest.mark.parametrize(("scale", "offset"), [(1, 1e9), (1e-200, 0), (1e200, 0)])
+def test_offsets_and_scales_change_nothing(n_columns, scale, offset):
+    old, new = points(80, n_columns), points(20, n_columns, seed=1)
+    found = fitted(old * scale + offset)._neighbor_weights(new * scale + offset)
+    np.testing.assert_allclose(found.toarray(), slow_weights(cdist(new, old)), atol=1e-4)
+
+
+def test_many_queries_keep_their_order():
+    old, new = points(60, 2), points(9000, 2, seed=1)
+    found = fitted(old)._neighbor_weights(new)
+    np.testing.assert_allclose(found.toarray(), slow_weights(cdist(new, old)))
+
+
+def test_copies_count_once():
+    old, new = points(40, 2), points(5, 2, seed=1)
+    found = fitted(np.tile(old, (15, 1)))._neighbor_weights(new).toarray()
+    np.testing.assert_allclose(found.reshape(5, 15, 40).sum(axis=1), slow_weights(cdist(new, old)))
+
+
+def test_a_fit_survives_pickling_and_a_change_to_its_input():
+    old, new = points(80, 3), points(5, 3, seed=1)
+    expected = slow_weights(cdist(new, old))
+    estimator = fitted(old)
+    old[:] = 0
+    for _ in range(2):
+        estimator = pickle.loads(pickle.dumps(estimator))
+        np.testing.assert_allclose(estimator._neighbor_weights(new).toarray(), expected)
+
+
+@pytest.mark.parametrize("weights", ["gaussian", "binary"])
+@pytest.mark.parametrize("mutual", [False, True])
+def test_listed_distances_give_the_graph_of_the_points(weights, mutual):
+    old = points(80, 3)
+    for listed in (KNeighborsTransformer(n_neighbors=14).fit_transform(old), cdist(old, old)):
+        estimator = fitted(
+            listed, affinity="precomputed_nearest_neighbors", weights=weights, mutual=mutual
+        )
+        expected = slow_knn_weights(old, 10, weights, mutual)
+        np.testing.assert_allclose(estimator.graph_.adjacency.toarray(), expected)
+
+
+def test_listed_distances_place_new_points():
+    old, new = points(80, 3), points(20, 3, seed=1)
+    lister = KNeighborsTransformer(n_neighbors=14).fit(old)
+    estimator = fitted(lister.transform(old), affinity="precomputed_nearest_neighbors")
+    found = estimator._neighbor_weights(lister.transform(new))
+    np.testing.assert_allclose(found.toarray(), slow_weights(cdist(new, old)))
+    assert (estimator._neighbor_weights(lister.transform(old)).toarray() == np.eye(80)).all()
+
+
+def test_precomputed_rows_are_normalised():
+    estimator = fitted(1 - np.eye(3), affinity="precomputed")
+    found = estimator._neighbor_weights([[1, 3, 0], [0, 0, 0]])
+    assert found.toarray().tolist() == [[0.25, 0.75, 0], [0, 0, 0]]
+
+
+def test_frames_are_checked_by_name():
+    frame = pd.DataFrame(points(30, 2), columns=["mass", "length"])
+    estimator = fitted(frame)
+    assert list(estimator.feature_names_in_) == ["mass", "length"]
+    with pytest.raises(ValueError, match="same order"):
+        estimator._neighbor_weights(frame[["length", "mass"]])
+    with pytest.raises(ValueError, match="'red' at row 0, column 'colour'"):
+        fitted(frame.assign(colour="red"))
+
+
+def test_misuse_is_explained():
+    with pytest.raises(ValueError, match="no coordinates"):
+        fitted(points(30, 2)).fit(nx.path_graph(4))._neighbor_weights([[0, 0]])
+    with pytest.raises(ValueError, match="already a graph"):
+        fitted(nx.path_graph(4), n_neighbors=3)
+    with pytest.raises(ValueError, match="needs a square matrix"):
+        fitted(np.ones((4, 2)), affinity="precomputed")
+    with pytest.raises(ValueError, match="n_neighbors must be at least 1"):
+        fitted(points(30, 2), n_neighbors=0)
+    with pytest.warns(knncut.KnncutWarning, match=r"knncut\.Graph\(X\)"):
+        fitted(nx.adjacency_matrix(nx.cycle_graph(30)))
