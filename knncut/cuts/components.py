@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from knncut.graph.graph import Canonical
+from knncut.graph.canonical import Canonical
 from knncut.graph.per_row import UNLABELED
 from knncut.neighbors.links import Links
 from knncut.runtime.arrays import Flags, Integers

@@ -6,8 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
+from knncut.graph.canonical import canonical_graph
 from knncut.graph.edges import WEIGHTINGS, connect_neighbors
-from knncut.graph.graph import Canonical, Graph, find_components, is_graph
+from knncut.graph.graph import Graph, is_graph
 from knncut.neighbors.choice import NEIGHBOR_MODES, choose_search
 from knncut.neighbors.keyed import invert
 from knncut.neighbors.links import find_links
@@ -169,10 +170,8 @@ def _assemble(
     cloud: Cloud, search: Search, edges: sparse.csr_array, metric: Metric, **recipe: Any
 ) -> Graph:
     vertex_of_row = invert(search.rank_of_point)[cloud.rank_of_row]
-    component = find_components(edges)
-    links = find_links(search, component)
-    return Graph._from_points(
-        Canonical(edges, vertex_of_row, np.bincount(vertex_of_row), component, links),
+    return Graph._assembled(
+        canonical_graph(edges, vertex_of_row, lambda component: find_links(search, component)),
         dim=cloud.rows.shape[1],
         metric=metric,
         neighbors="exact" if search.exact else "approximate",

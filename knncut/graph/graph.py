@@ -1,41 +1,18 @@
 """The graph that everything else works on."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from knncut.graph.kernels import label_components
+from knncut.graph.canonical import Canonical, canonical_graph
+from knncut.graph.storage import FACTS, FilePath, read_stored, write_graph
 from knncut.graph.supplied import is_networkx, read_graph
 from knncut.neighbors.keyed import invert
-from knncut.neighbors.links import Links
 from knncut.points.cloud import Metric
 from knncut.runtime.arrays import Integers
-
-
-@dataclass(frozen=True)
-class Canonical:
-    """A graph as solvers see it, its vertices in an order that ignores the order of the rows.
-
-    `links` is None for a supplied graph, which has no coordinates.
-    """
-
-    edges: sparse.csr_array
-    vertex_of_row: Integers
-    copies: Integers
-    component: Integers
-    links: Links | None
-
-
-def find_components(edges: sparse.csr_array) -> Integers:
-    """The component of each vertex of a symmetric graph."""
-    component = np.full(edges.shape[0], -1, dtype=np.int32)
-    queue = np.empty(len(component) + 1, dtype=np.int32)
-    label_components(edges.indptr, edges.indices, component, queue)
-    return component
 
 
 class Graph:
@@ -86,11 +63,10 @@ class Graph:
             return
         edges, self.nodes = read_graph(adjacency)
         rows = np.arange(edges.shape[0], dtype=np.int32)
-        copies = np.ones(len(rows), dtype=np.int64)
-        self.canonical = Canonical(edges, rows, copies, find_components(edges), links=None)
+        self.canonical = canonical_graph(edges, rows, link=lambda _: None)
 
     @classmethod
-    def _from_points(cls, canonical: Canonical, **recipe: Any) -> Self:
+    def _assembled(cls, canonical: Canonical, **recipe: Any) -> Self:
         graph = cls.__new__(cls)
         vars(graph).update(canonical=canonical, **recipe)
         return graph
@@ -149,6 +125,20 @@ class Graph:
         graph = nx.from_scipy_sparse_array(self.adjacency)
         nx.set_node_attributes(graph, dict(enumerate(self.mass.tolist())), "mass")
         return nx.relabel_nodes(graph, dict(enumerate(self.nodes))) if self.nodes else graph
+
+    def save(self, path: FilePath) -> None:
+        """Write the graph to one file, whole or not at all. The usual suffix is .knng.
+
+        The file holds no pickles, so a callable metric is recorded only as "custom", and node
+        names must be strings, numbers or tuples of them.
+        """
+        write_graph(path, self.canonical, {name: getattr(self, name) for name in FACTS})
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Read a graph that `save` wrote. It gives the same cuts as the original."""
+        canonical, facts = read_stored(path)
+        return cls._assembled(canonical, **facts)
 
     def summary(self) -> str:
         """One line on the graph's size and how it was built."""

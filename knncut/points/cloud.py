@@ -69,7 +69,7 @@ def prepare_cloud(X: Any, metric: Metric, workers: Workers, period: Any = None) 
     else:
         return Cloud(rows, *rank_distinct(rows, workers), metric, scale)
     cloud = Cloud(rows, *rank_distinct(rows, workers), "euclidean", scale, box)
-    if metric != "cosine":
+    if metric != "cosine" and box is None:
         _warn_of_dominant_column(cloud, table)
     return cloud
 
