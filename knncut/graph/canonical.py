@@ -25,11 +25,17 @@ class Canonical:
     links: Links | None
 
 
+def find_components(edges: sparse.csr_array) -> Integers:
+    """The component of each vertex of a symmetric graph."""
+    component = np.full(edges.shape[0], -1, dtype=np.int32)
+    queue = np.empty(len(component) + 1, dtype=np.int32)
+    label_components(edges.indptr, edges.indices, component, queue)
+    return component
+
+
 def canonical_graph(
     edges: sparse.csr_array, vertex_of_row: Integers, link: Callable[[Integers], Links | None]
 ) -> Canonical:
     """Count the copies and find the components, which `link` is then asked to join."""
-    component = np.full(edges.shape[0], -1, dtype=np.int32)
-    queue = np.empty(len(component) + 1, dtype=np.int32)
-    label_components(edges.indptr, edges.indices, component, queue)
+    component = find_components(edges)
     return Canonical(edges, vertex_of_row, np.bincount(vertex_of_row), component, link(component))
