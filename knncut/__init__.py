@@ -16,6 +16,7 @@ _MODULE_OF = {
     "gtv": "objectives.variation",
     "knn_graph": "graph.build",
     "normalized_cut": "cuts.api",
+    "plot": "plot",
     "ratio_cut": "cuts.api",
     "total_variation": "objectives.variation",
 }
@@ -23,6 +24,7 @@ _MODULE_OF = {
 __all__ = list(_MODULE_OF)
 
 if TYPE_CHECKING:
+    from knncut import plot as plot
     from knncut.cuts.api import balanced_cut as balanced_cut
     from knncut.cuts.api import cheeger as cheeger
     from knncut.cuts.api import normalized_cut as normalized_cut

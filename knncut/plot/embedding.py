@@ -1,0 +1,151 @@
+"""Places the rows of a graph in the plane, without looking at any labels."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+
+from knncut.graph.graph import Graph, check_graph
+from knncut.points.table import Rows, check_table
+from knncut.runtime.arrays import Array, Floats, Integers
+
+# Principal components make the picture if two of them hold this share of the variance.
+_FLAT_SHARE = 0.85
+_MAX_FLAT_COLUMNS = 64
+_MAX_SPRING_VERTICES = 80
+_GRAVITY = 5e-4
+_COARSEST = 40
+_MAX_LEVELS = 20
+_SHRINKAGE = 6
+_MAX_FORCED_VERTICES = 30_000
+_FORCE_STEPS = 500
+_REPULSIONS = 5
+_SMOOTHING_STEPS = 2
+
+
+def layout(graph: Any, X: Any = None) -> Floats:
+    """Two coordinates for each row, as the plots would choose them.
+
+    Points with two columns stay as they are, and one column is spread out at random up the page.
+    Points that lie near a plane are projected on it. Anything else is drawn from the graph alone,
+    by forces that pull neighbours together and push other rows apart.
+
+    Parameters
+    ----------
+    graph : Graph or networkx graph
+    X : points of shape (n_rows, n_columns), optional
+
+    Returns
+    -------
+    ndarray of shape (n_rows, 2)
+        Pass it to several plots as X, to compute it only once.
+
+    Examples
+    --------
+    >>> import knncut, networkx
+    >>> knncut.plot.layout(networkx.karate_club_graph()).shape
+    (34, 2)
+    """
+    graph, generator = check_graph(graph), np.random.default_rng(0)
+    if X is None:
+        return _from_edges(graph, generator)
+    rows = check_table(X).rows
+    if rows.shape[0] != graph.n_rows:
+        raise ValueError(f"X has {rows.shape[0]:,} rows, but the graph has {graph.n_rows:,}.")
+    if rows.shape[1] == 1:
+        return np.column_stack([rows, generator.random(graph.n_rows) * np.ptp(rows) / 5])
+    if rows.shape[1] == 2:
+        return rows.copy()
+    plane = _on_plane(rows) if graph.metric != "cosine" else None
+    return _from_edges(graph, generator) if plane is None else plane
+
+
+def _on_plane(rows: Rows) -> Floats | None:
+    """The first two principal components, if they tell nearly all."""
+    if sparse.issparse(rows) or rows.shape[1] > _MAX_FLAT_COLUMNS:
+        return None
+    centered = rows - rows.mean(axis=0, dtype=np.float64)
+    centered /= np.abs(centered).max() or 1
+    variances, directions = np.linalg.eigh(centered.T @ centered)
+    is_flat = variances[-2:].sum() >= _FLAT_SHARE * variances.sum()
+    return centered @ directions[:, [-1, -2]] if is_flat else None
+
+
+def _from_edges(graph: Graph, generator: np.random.Generator) -> Floats:
+    edges = graph.canonical.edges
+    if graph.n_vertices <= _MAX_SPRING_VERTICES and graph.n_components == 1:
+        import networkx as nx
+
+        springs = nx.kamada_kawai_layout(nx.from_scipy_sparse_array(edges), weight=None)
+        plane = np.array(list(nx.rescale_layout_dict(springs).values()))
+    else:
+        places = _multilevel_places(edges, generator)
+        plane = np.column_stack([places.real, places.imag])
+    plane -= plane.mean(axis=0)
+    widest_first = np.linalg.eigh(plane.T @ plane)[1][:, ::-1]
+    return (plane @ widest_first)[graph.canonical.vertex_of_row]
+
+
+def _multilevel_places(edges: sparse.csr_array, generator: np.random.Generator) -> Array:
+    """Places as complex numbers. Each coarser graph's drawing starts the next, against tangles."""
+    levels: list[tuple[sparse.csr_array, Integers]] = []
+    while edges.shape[0] > _COARSEST and len(levels) < _MAX_LEVELS:
+        cell = _cells(edges, generator)
+        if cell.max() > 0.8 * len(cell):
+            break
+        levels.append((edges, cell))
+        entries = edges.tocoo()
+        first, second = cell[entries.row], cell[entries.col]
+        between = first != second
+        ends = first[between], second[between]
+        edges = sparse.csr_array((entries.data[between], ends), shape=(cell.max() + 1,) * 2)
+    places = _relax(edges, 3 * _noise(edges.shape[0], generator), generator)
+    for edges, cell in reversed(levels):
+        places = _relax(edges, places[cell] + 0.1 * _noise(len(cell), generator), generator)
+    return places
+
+
+def _noise(size: int, generator: np.random.Generator) -> Array:
+    return generator.standard_normal(2 * size, dtype=np.float32).view(np.complex64)
+
+
+def _cells(edges: sparse.csr_array, generator: np.random.Generator) -> Integers:
+    """Each vertex's cell, numbered from 0: the random seed that is the fewest edges away."""
+    n_vertices = edges.shape[0]
+    n_seeds = min(n_vertices // _SHRINKAGE, _MAX_FORCED_VERTICES)
+    seeds = generator.choice(n_vertices, n_seeds, replace=False)
+    nearest = dijkstra(
+        edges, indices=seeds, unweighted=True, min_only=True, return_predecessors=True
+    )[2]
+    return np.unique(np.where(nearest < 0, np.arange(n_vertices), nearest), return_inverse=True)[1]
+
+
+def _relax(edges: sparse.csr_array, places: Array, generator: np.random.Generator) -> Array:
+    """Move each vertex towards one neighbour and away from a few random vertices, many times.
+
+    A graph too large for that has its vertices spread within their cells instead.
+    """
+    n_vertices, degree = len(places), edges.sum(axis=1)
+    linked = np.flatnonzero(degree)
+    if n_vertices > _MAX_FORCED_VERTICES:
+        for _ in range(_SMOOTHING_STEPS):
+            places[linked] = (edges @ places)[linked] / degree[linked]
+        return places
+    # Summed over the linked vertices, the chances of each one's edges fill the next unit interval.
+    chances = np.cumsum(edges.data / np.repeat(degree, np.diff(edges.indptr)))
+    slots = np.arange(len(linked))
+    for rate in np.linspace(1, 0.01, _FORCE_STEPS, dtype=np.float32):
+        drawn = np.searchsorted(chances[:-1], slots + generator.random(len(linked)))
+        gap = places[edges.indices[drawn]] - places[linked]
+        places[linked] += rate * gap / (1 + _squared(gap)) * 2
+        gap = places - places[generator.integers(n_vertices, size=(_REPULSIONS, n_vertices))]
+        squared = _squared(gap)
+        # Gravity keeps detached pieces in the picture.
+        places *= 1 - rate * _GRAVITY
+        places += rate * (gap / ((0.05 + squared) * (1 + squared))).sum(axis=0)
+    return places
+
+
+def _squared(gap: Array) -> Floats:
+    return gap.real**2 + gap.imag**2
