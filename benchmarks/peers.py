@@ -1,0 +1,65 @@
+"""The clustering tools that knncut is measured against."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import SpectralClustering
+
+from knncut.graph.edges import connect_neighbors
+from knncut.runtime.workers import Workers
+
+K = 10
+
+
+def spectral(
+    X: np.ndarray, n_clusters: int, solver: str, rounding: str = "cluster_qr"
+) -> np.ndarray:
+    """scikit-learn on the same neighbours: it counts the point itself as one."""
+    return SpectralClustering(
+        n_clusters,
+        affinity="nearest_neighbors",
+        n_neighbors=K + 1,
+        eigen_solver=solver,
+        assign_labels=rounding,
+        n_jobs=-1,
+        random_state=0,
+    ).fit_predict(X)
+
+
+def descent_graph(X: np.ndarray) -> sparse.csr_array:
+    """pynndescent's neighbours, with knncut's weights."""
+    from pynndescent import NNDescent
+
+    neighbors, distances = NNDescent(
+        X, n_neighbors=K + 1, n_jobs=-1, low_memory=False
+    ).neighbor_graph
+    squared = distances[:, 1:].astype(np.float64) ** 2
+    return connect_neighbors(neighbors[:, 1:], squared, "gaussian", False, Workers())
+
+
+def leiden(adjacency: sparse.csr_array, resolution: float) -> np.ndarray:
+    """igraph's Leiden, which is much faster than leidenalg's."""
+    import igraph
+
+    upper = sparse.triu(adjacency).tocoo()
+    graph = igraph.Graph(adjacency.shape[0], np.column_stack(upper.coords))
+    found = graph.community_leiden("modularity", weights=upper.data, resolution=resolution)
+    return np.array(found.membership)
+
+
+def leiden_for(adjacency: sparse.csr_array, n_clusters: int) -> tuple[np.ndarray, float]:
+    """Leiden's labels at a resolution that gives n_clusters, or nearly, and that resolution."""
+    low, high, tried = 1e-4, 30.0, []
+    for _ in range(14):
+        resolution = np.sqrt(low * high)
+        labels = leiden(adjacency, resolution)
+        tried.append((labels, resolution))
+        if labels.max() + 1 == n_clusters:
+            break
+        low, high = (resolution, high) if labels.max() + 1 < n_clusters else (low, resolution)
+    return min(tried, key=lambda trial: abs(trial[0].max() + 1 - n_clusters))
+
+
+def genie(X: np.ndarray, n_clusters: int) -> np.ndarray:
+    import genieclust
+
+    return genieclust.Genie(n_clusters).fit_predict(X.astype(np.float64))
