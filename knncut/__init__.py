@@ -11,7 +11,9 @@ _MODULE_OF = {
     "KnncutWarning": "runtime.checks",
     "balanced_cut": "cuts.api",
     "cheeger": "cuts.api",
+    "continuum": "continuum",
     "cut_value": "objectives.objective",
+    "datasets": "datasets",
     "epsilon_graph": "graph.build",
     "gtv": "objectives.variation",
     "knn_graph": "graph.build",
@@ -24,6 +26,8 @@ _MODULE_OF = {
 __all__ = list(_MODULE_OF)
 
 if TYPE_CHECKING:
+    from knncut import continuum as continuum
+    from knncut import datasets as datasets
     from knncut import plot as plot
     from knncut.cuts.api import balanced_cut as balanced_cut
     from knncut.cuts.api import cheeger as cheeger

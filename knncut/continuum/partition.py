@@ -1,0 +1,131 @@
+"""The continuum Cheeger problem."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from knncut.continuum.grid import Grid
+from knncut.continuum.phase import PhaseField
+from knncut.continuum.variation import check_power, weighted_tv
+from knncut.datasets.distribution import Field
+from knncut.datasets.region import Region
+from knncut.runtime.arrays import Flags, Floats
+from knncut.runtime.blas import single_threaded_blas
+from knncut.runtime.checks import check_count
+
+_DEFAULT_RESOLUTION = {2: 128, 3: 40}
+_SEARCH_RESOLUTION = {2: 48, 3: 20}
+_MIN_RESOLUTION = 20
+_MIN_MASS = 1e-4
+_RIVAL_MARGIN = 1.15
+_MAX_RIVALS = 3
+_SAME_SET = 0.02
+
+
+@dataclass(frozen=True)
+class ContinuumCut:
+    """A set A that minimises perimeter / min(ν(A), 1 - ν(A)).
+
+    Attributes
+    ----------
+    value : float
+        The ratio. Times `limit_factor`, it is the limit of the scaled Cheeger value of the graph.
+    perimeter : float
+        TV(1_A; ρ^power).
+    mass : float
+        ν(A), at most 1/2.
+    power : float
+    region : Region
+    """
+
+    value: float
+    perimeter: float
+    mass: float
+    power: float
+    region: Region
+    _distance: Field = field(repr=False)
+
+    def level(self, X: Any) -> Floats:
+        """A function that is positive in A; near A's edge, it is the signed distance to it."""
+        return self._distance(self.region.check_points(X))
+
+    def contains(self, X: Any) -> Flags:
+        """Which of the domain's points, of shape (n, dim), lie in A."""
+        return self.level(X) > 0
+
+
+def cheeger(
+    region: Region, power: float | None = None, *, resolution: int | None = None
+) -> ContinuumCut:
+    """Minimise TV(1_A; ρ^power) / min(ν(A), 1 - ν(A)) over the subsets A of a region.
+
+    It descends from many starts on a coarse grid and refines the best on finer ones. The value
+    is measured on the set that is returned, so it bounds the minimum from above, up to the error
+    of `weighted_tv`. The search can miss detail that is only a few cells wide.
+
+    Parameters
+    ----------
+    region : Region
+        The domain and its density ρ, in 2 or 3 dimensions; see `knncut.datasets`.
+    power : float, optional
+        By default 1 - 1/d, the limit of k-NN graphs. ε-graphs have 2.
+    resolution : int, optional
+        About resolution^d cells cover the domain. The default is 128 in 2-D and 40 in 3-D.
+
+    Examples
+    --------
+    >>> import knncut
+    >>> cut = knncut.continuum.cheeger(knncut.datasets.ramp(2, contrast=0), 0, resolution=32)
+    >>> round(cut.value, 1), round(cut.mass, 2)
+    (2.0, 0.5)
+    """
+    power = check_power(region, power)
+    if not isinstance(region, Region) or region.dim not in _DEFAULT_RESOLUTION:
+        raise ValueError(f"cheeger needs a Region of 2 or 3 dimensions; got {region!r}.")
+    finest = _DEFAULT_RESOLUTION[region.dim] if resolution is None else resolution
+    if check_count("resolution", finest) < _MIN_RESOLUTION:
+        raise ValueError(f"resolution must be at least {_MIN_RESOLUTION}; got {finest}.")
+    points, masses = region.quadrature()
+    side = region.volume ** (1 / region.dim)
+    coarsest = min(finest, _SEARCH_RESOLUTION[region.dim])
+    resolutions = np.geomspace(finest, coarsest, 1 + int(np.ceil(np.log2(finest / coarsest))))
+    grids = [Grid(region, power, side / cells) for cells in resolutions]
+
+    with single_threaded_blas():
+        extended = _solve(grids[::-1])
+    mass = float(masses @ (grids[0].interpolate(extended, points) > 0))
+    if mass > 0.5:
+        extended, mass = -extended, 1 - mass
+    if mass < _MIN_MASS:
+        raise ValueError(
+            f"The best set shrinks to a mass of {mass:.1g}, which the grid cannot resolve. That "
+            "happens where the density falls nearly to 0: leave that part out of the region."
+        )
+    distance = partial(grids[0].interpolate, extended)
+    perimeter = weighted_tv(region, lambda X: distance(X) > 0, power)
+    return ContinuumCut(perimeter / mass, perimeter, mass, power, region, distance)
+
+
+def _solve(grids: list[Grid]) -> Floats:
+    """The best set's signed distance, on all the nodes of the last and finest grid."""
+    problem = PhaseField(grids[0])
+    found = [problem.relax(start, 30, 0.02) for start in problem.starts()]
+    for grid in grids:
+        coarse, problem = problem.grid, PhaseField(grid)
+        rivals = [coarse.extend(distance) for distance in _rivals(coarse, found)]
+        found = [problem.relax(coarse.interpolate(one, grid.nodes), 150, 1e-4) for one in rivals]
+    return grids[-1].extend(_rivals(grids[-1], found)[0])
+
+
+def _rivals(grid: Grid, found: list[tuple[float, Floats]]) -> list[Floats]:
+    """The best set, and the few different ones that could overtake it on a finer grid."""
+    found = sorted(found, key=lambda result: result[0])
+    rivals: list[Floats] = []
+    for ratio, distance in found:
+        differences = (grid.mass @ ((distance > 0) != (other > 0)) for other in rivals)
+        is_new = all(_SAME_SET < difference < 1 - _SAME_SET for difference in differences)
+        if is_new and ratio <= _RIVAL_MARGIN * found[0][0]:
+            rivals.append(distance)
+    return rivals[:_MAX_RIVALS]
