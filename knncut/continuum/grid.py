@@ -55,7 +55,9 @@ class Grid:
         axes = range(region.dim)
         stiffness = sum(self._square((axis,), cell_weight) for axis in axes)
         for pair in combinations(axes, 2):
-            stiffness -= (self.spacing[list(pair)] ** 2).sum() / 12 * self._square(pair, cell_weight)
+            stiffness -= (
+                (self.spacing[list(pair)] ** 2).sum() / 12 * self._square(pair, cell_weight)
+            )
         self.stiffness = sparse.csr_array(stiffness)[self._kept][:, self._kept]
 
     def extend(self, values: Floats) -> Floats:

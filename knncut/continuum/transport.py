@@ -1,5 +1,6 @@
 """The TL¹ distance, which compares functions that live on different sets of points."""
 
+import warnings
 from numbers import Real
 from typing import Any
 
@@ -113,7 +114,10 @@ def _costs(sources: Floats, targets: Floats, periods: Floats) -> Floats:
 
 def _least_cost(supply: Floats, demand: Floats, costs: Floats) -> float:
     try:
-        import ot
+        # POT 0.9.7 has a docstring that Python warns of, which `-W error` would make fatal.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*invalid escape sequence")
+            import ot
     except ImportError as error:
         raise ImportError("tl1_distance needs POT: pip install 'knncut[continuum]'") from error
 

@@ -23,7 +23,13 @@ class Sphere(Distribution):
     (100, 10)
     """
 
-    def __init__(self, dim: int = 2, n_columns: int | None = None, density: Field | None = None, inside: Field | None = None) -> None:
+    def __init__(
+        self,
+        dim: int = 2,
+        n_columns: int | None = None,
+        density: Field | None = None,
+        inside: Field | None = None,
+    ) -> None:
         super().__init__(density, inside)
         self.dim = check_count("dim", dim)
         self.draws_per_point = span = self.dim + 1

@@ -20,7 +20,7 @@ def theory_k(n_points: int) -> int:
 
     Examples
     --------
-    >>> from knncut.neighbors.theory import theory_k
+    >>> from knncut.continuum import theory_k
     >>> [theory_k(n) for n in (100, 10_000, 1_000_000)]
     [11, 43, 96]
     """
