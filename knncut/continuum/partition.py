@@ -21,7 +21,7 @@ _MIN_RESOLUTION = 20
 _MIN_MASS = 1e-4
 _RIVAL_MARGIN = 1.15
 _MAX_RIVALS = 3
-_SAME_SET = 0.02
+_SAME_SET = 0.1
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def cheeger(
 def _solve(grids: list[Grid]) -> Floats:
     """The best set's signed distance, on all the nodes of the last and finest grid."""
     problem = PhaseField(grids[0])
-    found = [problem.relax(start, 30, 0.02) for start in problem.starts()]
+    found = [problem.relax(start, 30, 0.02) for start in _distinct(grids[0], problem.starts())]
     for grid in grids:
         coarse, problem = problem.grid, PhaseField(grid)
         rivals = [coarse.extend(distance) for distance in _rivals(coarse, found)]
@@ -122,10 +122,19 @@ def _solve(grids: list[Grid]) -> Floats:
 def _rivals(grid: Grid, found: list[tuple[float, Floats]]) -> list[Floats]:
     """The best set, and the few different ones that could overtake it on a finer grid."""
     found = sorted(found, key=lambda result: result[0])
-    rivals: list[Floats] = []
-    for ratio, distance in found:
-        differences = (grid.mass @ ((distance > 0) != (other > 0)) for other in rivals)
-        is_new = all(_SAME_SET < difference < 1 - _SAME_SET for difference in differences)
-        if is_new and ratio <= _RIVAL_MARGIN * found[0][0]:
-            rivals.append(distance)
-    return rivals[:_MAX_RIVALS]
+    close = [distance for ratio, distance in found if ratio <= _RIVAL_MARGIN * found[0][0]]
+    return _distinct(grid, close)[:_MAX_RIVALS]
+
+
+def _distinct(grid: Grid, sets: list[Floats]) -> list[Floats]:
+    """The sets without those that nearly repeat an earlier one, or its complement."""
+
+    def smaller_side(inside: Flags) -> float:
+        return min(grid.mass @ inside, grid.mass @ ~inside)
+
+    kept: list[Floats] = []
+    for distance in sets:
+        slack = _SAME_SET * smaller_side(distance > 0)
+        if all(smaller_side((distance > 0) != (other > 0)) > slack for other in kept):
+            kept.append(distance)
+    return kept

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from knncut.continuum.grid import Grid
-from knncut.runtime.arrays import Floats
+from knncut.runtime.arrays import Floats, Integers
 
 # A narrower edge catches on the nodes, and so lines up with the axes.
 _WIDTH_IN_CELLS = 2.0
@@ -74,7 +74,7 @@ class PhaseField:
         ratios = np.divide(cuts, smaller, out=np.full(len(cuts), np.inf), where=smaller > 0)
         return sets[:, ratios.argmin()]
 
-    def _descend(self, u: Floats, band: np.ndarray, max_steps: int) -> tuple[float, Floats]:
+    def _descend(self, u: Floats, band: Integers, max_steps: int) -> tuple[float, Floats]:
         from scipy.optimize import minimize
 
         grid, fixed = self.grid, u.copy()

@@ -101,7 +101,7 @@ def _variation_along(
 
     def last_place(paths: Integers, holds: Field, start: Floats, stop: Floats) -> Floats:
         """How far from start towards stop a condition holds, by bisection."""
-        for _ in range(_BISECTIONS):
+        for _ in range(_BISECTIONS if len(paths) else 0):
             middle = (start + stop) / 2
             still = holds(locate(paths, middle))
             start, stop = np.where(still, middle, start), np.where(still, stop, middle)
