@@ -68,7 +68,9 @@ for (rule, k), color in zip(RULES.items(), COLORS, strict=True):
 
 variation.set(title="Total variation of a wave on a 3-D torus", ylabel="GTV / limit")
 values.set(title="Cheeger value of a 3-D dumbbell", ylabel="value / limit")
-distances.set(title="Distance to the continuum's cut", ylabel="TL¹ distance, on 2,000 cells", ylim=(0, None))
+distances.set(
+    title="Distance to the continuum's cut", ylabel="TL¹ distance, on 2,000 cells", ylim=(0, None)
+)
 for ax in (variation, values):
     ax.axhline(1, color="k", linestyle=":")
 legend = values.get_legend_handles_labels()
