@@ -13,7 +13,7 @@ from scipy import sparse
 
 from knncut.datasets.distribution import even_draws
 from knncut.datasets.region import Region
-from knncut.runtime.arrays import Floats
+from knncut.runtime.arrays import Flags, Floats
 from knncut.runtime.checks import check_memory
 
 _SAMPLES_PER_CELL = 32
@@ -78,6 +78,21 @@ class Grid:
         places = ((points - self._region.low) / self.spacing).T
         mode = "grid-wrap" if self._periodic else "nearest"
         return map_coordinates(extended, places, order=1, mode=mode)
+
+    def signed_distance(self, inside: Flags, reach: float) -> Floats:
+        """Each node's distance into a set of nodes, negative outside it, and at most `reach`."""
+        from scipy.spatial import KDTree
+
+        places, distance = self.nodes - self._region.low, np.empty(len(inside))
+        for side, sign in ((inside, 1), (~inside, -1)):
+            others = KDTree(places[~side], boxsize=self._region.period)
+            gaps = others.query(places[side], distance_upper_bound=reach)[0]
+            distance[side] = sign * (np.minimum(gaps, reach) - self.spacing.min() / 2)
+        return distance
+
+    def smaller_side(self, inside: Flags) -> float:
+        """The mass of a set of nodes or of the rest, whichever is less."""
+        return float(min(self.mass @ inside, self.mass @ ~inside))
 
     def _points(self, shape: tuple[int, ...]) -> Floats:
         return self._region.low + self.spacing * np.indices(shape).reshape(len(shape), -1).T

@@ -19,6 +19,8 @@ _DEFAULT_RESOLUTION = {2: 128, 3: 40}
 _SEARCH_RESOLUTION = {2: 48, 3: 20}
 _MIN_RESOLUTION = 20
 _MIN_MASS = 1e-4
+_SEARCH_STEPS, _SEARCH_TOLERANCE = 30, 0.02
+_STEPS, _TOLERANCE = 150, 1e-4
 _RIVAL_MARGIN = 1.15
 _MAX_RIVALS = 3
 _SAME_SET = 0.1
@@ -98,11 +100,7 @@ def cheeger(
     mass = float(masses @ (grids[0].interpolate(extended, points) > 0))
     if mass > 0.5:
         extended, mass = -extended, 1 - mass
-    if mass < _MIN_MASS:
-        raise ValueError(
-            f"The best set shrinks to a mass of {mass:.1g}, which the grid cannot resolve. That "
-            "happens where the density falls nearly to 0: leave that part out of the region."
-        )
+    _check_resolved(mass)
     distance = partial(grids[0].interpolate, extended)
     perimeter = weighted_tv(region, lambda X: distance(X) > 0, power)
     return ContinuumCut(perimeter / mass, perimeter, mass, power, region, distance)
@@ -111,11 +109,14 @@ def cheeger(
 def _solve(grids: list[Grid]) -> Floats:
     """The best set's signed distance, on all the nodes of the last and finest grid."""
     problem = PhaseField(grids[0])
-    found = [problem.relax(start, 30, 0.02) for start in _distinct(grids[0], problem.starts())]
+    starts = _distinct(grids[0], problem.starts())
+    _check_resolved(grids[0].smaller_side(starts[0] > 0))
+    found = [problem.relax(start, _SEARCH_STEPS, _SEARCH_TOLERANCE) for start in starts]
     for grid in grids:
         coarse, problem = problem.grid, PhaseField(grid)
         rivals = [coarse.extend(distance) for distance in _rivals(coarse, found)]
-        found = [problem.relax(coarse.interpolate(one, grid.nodes), 150, 1e-4) for one in rivals]
+        starts = [coarse.interpolate(rival, grid.nodes) for rival in rivals]
+        found = [problem.relax(start, _STEPS, _TOLERANCE) for start in starts]
     return grids[-1].extend(_rivals(grids[-1], found)[0])
 
 
@@ -128,13 +129,17 @@ def _rivals(grid: Grid, found: list[tuple[float, Floats]]) -> list[Floats]:
 
 def _distinct(grid: Grid, sets: list[Floats]) -> list[Floats]:
     """The sets without those that nearly repeat an earlier one, or its complement."""
-
-    def smaller_side(inside: Flags) -> float:
-        return min(grid.mass @ inside, grid.mass @ ~inside)
-
     kept: list[Floats] = []
     for distance in sets:
-        slack = _SAME_SET * smaller_side(distance > 0)
-        if all(smaller_side((distance > 0) != (other > 0)) > slack for other in kept):
+        slack = _SAME_SET * grid.smaller_side(distance > 0)
+        if all(grid.smaller_side((distance > 0) != (other > 0)) > slack for other in kept):
             kept.append(distance)
     return kept
+
+
+def _check_resolved(mass: float) -> None:
+    if mass < _MIN_MASS:
+        raise ValueError(
+            f"The best set shrinks to a mass of {mass:.1g}, which the grid cannot resolve. That "
+            "happens where the density falls nearly to 0: leave that part out of the region."
+        )

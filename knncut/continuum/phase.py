@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from knncut.continuum.grid import Grid
-from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.arrays import Flags, Floats, Integers
 
 # A narrower edge catches on the nodes, and so lines up with the axes.
 _WIDTH_IN_CELLS = 2.0
@@ -30,7 +30,7 @@ class PhaseField:
         self.width = _WIDTH_IN_CELLS * float(grid.spacing.max())
 
     def starts(self) -> list[Floats]:
-        """Rough sets: the best level set of each coordinate, and of mixes of the slowest modes."""
+        """Rough sets, best first: a level set of each coordinate and mix of the slowest modes."""
         from scipy.sparse.linalg import eigsh
 
         grid = self.grid
@@ -41,7 +41,9 @@ class PhaseField:
         modes = modes[np.argsort(np.abs(modes @ grid.mass))[:_N_MODES]]
         mixes = [one + sign * other for one, other in combinations(modes, 2) for sign in (1, -1)]
         sets = [self._best_level_set(field) for field in (*grid.nodes.T, *modes, *mixes)]
-        return [self.width * (inside - 0.5) for inside in sets]
+        sets.sort(key=lambda found: found[0])
+        reach = (_BAND_IN_WIDTHS + 1) * self.width
+        return [grid.signed_distance(inside, reach) for _, inside in sets]
 
     def relax(self, distance: Floats, max_steps: int, tolerance: float) -> tuple[float, Floats]:
         """Descend from a set, and return the ratio that was reached, with its set.
@@ -64,7 +66,7 @@ class PhaseField:
         limit = np.tanh(_BAND_IN_WIDTHS + 1)
         return ratio, self.width * np.arctanh(np.clip(2 * u - 1, -limit, limit))
 
-    def _best_level_set(self, field: Floats) -> Floats:
+    def _best_level_set(self, field: Floats) -> tuple[float, Flags]:
         mass = self.grid.mass
         median = np.quantile(field, 0.5, weights=mass, method="inverted_cdf")
         thresholds = np.append(np.linspace(field.min(), field.max(), _N_THRESHOLDS)[1:-1], median)
@@ -72,7 +74,7 @@ class PhaseField:
         cuts = np.abs(sets * (self.grid.stiffness @ sets)).sum(axis=0)
         smaller = np.minimum(mass @ sets, mass @ (1 - sets))
         ratios = np.divide(cuts, smaller, out=np.full(len(cuts), np.inf), where=smaller > 0)
-        return sets[:, ratios.argmin()]
+        return ratios.min(), sets[:, ratios.argmin()] > 0
 
     def _descend(self, u: Floats, band: Integers, max_steps: int) -> tuple[float, Floats]:
         from scipy.optimize import minimize

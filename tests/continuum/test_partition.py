@@ -75,6 +75,13 @@ def test_a_small_lobe_on_a_thin_stalk_beats_a_balanced_cut():
     assert cut.value == pytest.approx(0.06 * 1.108 / 0.108, rel=0.08)
 
 
+def test_a_thinly_filled_corner_beats_the_halves():
+    bell = Region([[-2, 2]] * 2, lambda X: np.exp(-(X**2).sum(axis=1) / 2))
+    cut = continuum.cheeger(bell, 2, resolution=96)
+    assert cut.mass < 0.01
+    assert cut.value < 0.6 * continuum.weighted_tv(bell, lambda X: X[:, 0] > 0, 2) / 0.5
+
+
 def test_a_cut_can_be_curved():
     # The cheapest ring is the circle of radius 0.5, where the density is 0.02 of the rest.
     moat = Region(
