@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from knncut.graph.canonical import canonical_graph
+from knncut.graph.canonical import MAX_ENTRIES, canonical_graph
 from knncut.graph.edges import WEIGHTINGS, connect_neighbors
 from knncut.graph.graph import Graph, is_graph
 from knncut.neighbors.choice import NEIGHBOR_MODES, choose_search
@@ -44,8 +44,9 @@ def knn_graph(
 
     Parameters
     ----------
-    X : array, data frame or sparse matrix of shape (n_rows, n_columns)
-        The points. They are never changed.
+    X : array, data frame, sparse matrix or Dask array of shape (n_rows, n_columns)
+        The points. They are never changed. Large arrays, memory-mapped ones too, are read in
+        blocks, and a Dask array is searched on the current scheduler or client.
     k : int or "theory", default 10
         The number of neighbours, the point itself not counted. "theory" is (ln n)² / 2 for n
         distinct rows, which grows fast enough for cuts to converge; see `knncut.continuum`.
@@ -86,7 +87,7 @@ def knn_graph(
     if not isinstance(k, str):
         k = DEFAULT_K if k is None else check_count("k", k)
     with Workers(n_jobs, progress) as workers:
-        cloud = _cloud_of(X, metric, period, workers)
+        cloud = _cloud_of(X, metric, period, workers, in_memory=False)
         k = _fit_k(theory_k(cloud.n_points) if isinstance(k, str) else k, cloud.n_points)
         search = choose_search(cloud, neighbors, workers)
         edges, intrinsic_dim = _connect(search, k, weights, mutual, workers)
@@ -117,7 +118,7 @@ def epsilon_graph(
     if not isinstance(radius, Real) or not 0 < radius < np.inf:
         raise ValueError(f"radius must be a positive, finite number; got {radius!r}.")
     with Workers(n_jobs, progress) as workers:
-        cloud = _cloud_of(X, metric, period, workers)
+        cloud = _cloud_of(X, metric, period, workers, in_memory=True)
         search = choose_search(cloud, "exact", workers)
         reach = np.sqrt(2 * radius) if metric == "cosine" else float(radius) * cloud.scale
         pairs = pairs_within(cloud, search, reach, workers)
@@ -134,10 +135,10 @@ def _looks_like_adjacency(X: Any) -> bool:
     return bool(abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix).max())
 
 
-def _cloud_of(X: Any, metric: Metric, period: Any, workers: Workers) -> Cloud:
+def _cloud_of(X: Any, metric: Metric, period: Any, workers: Workers, in_memory: bool) -> Cloud:
     if is_graph(X):
         raise TypeError("X must be points, but it is already a graph.")
-    return prepare_cloud(X, metric, workers, period)
+    return prepare_cloud(X, metric, workers, period, in_memory=in_memory)
 
 
 def _fit_k(k: int, n_points: int) -> int:
@@ -147,6 +148,11 @@ def _fit_k(k: int, n_points: int) -> int:
             f"{n_points - 1}. Every point is then a neighbour of every other."
         )
         k = n_points - 1
+    if 2 * n_points * k > MAX_ENTRIES:
+        raise ValueError(
+            f"{n_points:,} points with {k:,} neighbours each could make more than the limit of "
+            f"{MAX_ENTRIES // 2:,} edges. Use a smaller k."
+        )
     check_memory(
         n_points * k * _BYTES_PER_NEIGHBOR,
         f"A graph of {n_points:,} points with {k:,} neighbours each",

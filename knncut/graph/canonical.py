@@ -10,6 +10,9 @@ from knncut.graph.kernels import label_components
 from knncut.neighbors.links import Links
 from knncut.runtime.arrays import Integers
 
+# The solver's kernels number a graph's entries, two for each edge, with 32 unsigned bits.
+MAX_ENTRIES = 2**32 - 2
+
 
 @dataclass(frozen=True)
 class Canonical:
@@ -37,5 +40,7 @@ def canonical_graph(
     edges: sparse.csr_array, vertex_of_row: Integers, link: Callable[[Integers], Links | None]
 ) -> Canonical:
     """Count the copies and find the components, which `link` is then asked to join."""
+    if edges.nnz > MAX_ENTRIES:
+        raise ValueError(f"The graph has more than the limit of {MAX_ENTRIES // 2:,} edges.")
     component = find_components(edges)
     return Canonical(edges, vertex_of_row, np.bincount(vertex_of_row), component, link(component))

@@ -1,17 +1,27 @@
-"""Approximate search for many points in many dimensions.
+"""Approximate search for many points in many dimensions, in memory or out of it.
 
 Points are sorted into k-means cells, and each is compared with the cells whose centres are nearest
-to it. How near is set from the data, by the exact neighbours of a sample. Data that offers no
-short cut gets the exact search.
+to it. How many is set from the data, by the exact neighbours of a sample; data that offers no short
+cut has all its cells searched. Runs of cells form regions small enough for one task, which also
+gets, as guests, the points of other regions that reach into it.
 """
 
 import numpy as np
-from scipy import sparse
 
+from knncut.neighbors.cell_tasks import (
+    Question,
+    Region,
+    assign_cells,
+    route_rows,
+    search_all,
+    search_region,
+)
+from knncut.neighbors.centers import remoteness, train_centers
+from knncut.neighbors.keyed import KeyedSearch
 from knncut.neighbors.keys import NO_NEIGHBOR
-from knncut.neighbors.sketch import Sketcher
-from knncut.neighbors.tiles import TILE_COLUMNS, TILE_ROWS, TileSearch
+from knncut.neighbors.sketch import Frame
 from knncut.points.cloud import Cloud
+from knncut.points.large import Job, LargeRows
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.workers import Workers, blocks
@@ -20,100 +30,133 @@ from knncut.runtime.workers import Workers, blocks
 _SAMPLE_RECALL = 0.99
 _RECALL_SAMPLE = 1024
 _CELLS_PER_ROOT = 1.5
+_MAX_CELLS = 8192
 _TRAINING_POINTS_PER_CELL = 32
-_LLOYD_STEPS = 4
-_QUERIES_PER_TASK = 4096
 _MAX_PROBED_SHARE = 0.5
+_MAX_EXACT_QUERIES = 2**14
 
 
-class CellSearch(TileSearch):
-    """Compares each point with the cells near it. Points stand in the order of their cells."""
+class CellSearch(KeyedSearch):
+    """Compares each point with the cells near it. Points stand in the order of their cells.
 
-    def __init__(self, cloud: Cloud, workers: Workers) -> None:
+    An `exact` search has a single cell.
+    """
+
+    def __init__(self, cloud: Cloud, workers: Workers, exact: bool = False) -> None:
+        self._cloud, n_points = cloud, cloud.n_points
         # A fixed seed: the graph is a function of the points alone.
         self._generator = np.random.default_rng(0)
-        sketcher = Sketcher(cloud)
-        n_cells = int(_CELLS_PER_ROOT * np.sqrt(cloud.n_points))
-        training = self._generator.permutation(cloud.n_points)[
-            : n_cells * _TRAINING_POINTS_PER_CELL
-        ]
-        with single_threaded_blas():
-            centers = _train_centers(sketcher(training), n_cells, workers)
-            cell_of_rank = np.concatenate(
-                workers.map(
-                    lambda block: _remoteness(sketcher(block), centers).argmin(axis=1),
-                    blocks(cloud.n_points, TILE_ROWS),
-                )
-            )
-        order = np.argsort(cell_of_rank, kind="stable").astype(np.int32)
-        super().__init__(cloud, workers, order)
-        used, self._cell_of_point = np.unique(cell_of_rank[order], return_inverse=True)
-        self._centers = centers[used]
-        self._cell_start = np.searchsorted(self._cell_of_point, np.arange(len(used) + 1))
+        n_cells = 1 if exact else min(int(_CELLS_PER_ROOT * np.sqrt(n_points)), _MAX_CELLS)
+        n_training = min(n_points, n_cells * _TRAINING_POINTS_PER_CELL)
+        sample = cloud.take(self._generator.choice(n_points, n_training, replace=False))
+        self._frame = Frame.fit(sample, cloud.rows)
+        centers = train_centers(self._frame.sketch(sample), n_cells, workers)
+
+        cell_of_rank = np.empty(n_points, dtype=np.int32)
+        jobs = [(ranks, (self._frame, centers)) for ranks in cloud.blocks(np.arange(n_points))]
+        for job, cells in zip(jobs, cloud.each(assign_cells, jobs, workers, "cells"), strict=True):
+            cell_of_rank[job[0]] = cells
+        super().__init__(np.argsort(cell_of_rank, kind="stable").astype(np.int32), workers)
+        sizes = np.bincount(cell_of_rank, minlength=len(centers))
+        self._centers, self._cell_start = centers[sizes > 0], np.cumsum([0, *sizes[sizes > 0]])
+        self._n_probes = len(self._centers)
+        region_rows = cloud.rows.region_rows if isinstance(cloud.rows, LargeRows) else n_points
+        self._regions = blocks(n_points, region_rows)
 
     def nearest(self, k: int) -> tuple[Integers, Floats]:
-        keys = np.full((len(self._every_point), k), NO_NEIGHBOR)
-        with single_threaded_blas():
-            n_probes = self._count_probes(k)
-            if n_probes > _MAX_PROBED_SHARE * len(self._centers):
-                return super().nearest(k)
-            self._workers.map(
-                lambda block: self._probe(block, n_probes, keys),
-                blocks(len(keys), _QUERIES_PER_TASK),
-                "neighbours",
-            )
-        self.exact = False
-        starved = np.flatnonzero(keys[:, -1] == NO_NEIGHBOR).astype(np.int32)
-        keys[starved] = self._find_keys(starved, self._every_point, k)
-        return self._decode(keys)
+        if len(self._centers) > 1:
+            needed = self._count_probes(k)
+            if needed <= _MAX_PROBED_SHARE * len(self._centers):
+                self._n_probes, self.exact = needed, False
+        return self._decode(self._probed_keys(self._every_point, self._every_point, k))
+
+    def _find_keys(self, queries: Integers, group: Integers, k: int) -> Integers:
+        search = self._exact_keys if len(queries) <= _MAX_EXACT_QUERIES else self._probed_keys
+        return search(queries, group, k)
 
     def _count_probes(self, k: int) -> int:
         """How many cells each point of a sample must search to find nearly all its neighbours."""
-        sample = np.sort(self._generator.permutation(self._every_point)[:_RECALL_SAMPLE])
-        neighbors, _ = self._decode(self._find_keys(sample, self._every_point, k))
-        turn_of_cell = _remoteness(self._sketch[sample], self._centers).argsort().argsort()
-        turns = np.take_along_axis(turn_of_cell, self._cell_of_point[neighbors], axis=1)
+        sample = self._generator.permutation(self._every_point)[:_RECALL_SAMPLE]
+        rows = self._cloud.take(self.rank_of_point[sample])
+        neighbors, _ = self._decode(self._scan(sample, rows, self._every_point, k))
+        with single_threaded_blas():
+            turn_of_cell = remoteness(self._frame.sketch(rows), self._centers).argsort().argsort()
+        turns = np.take_along_axis(turn_of_cell, self._cell_of(neighbors), axis=1)
         return 1 + int(np.quantile(turns, _SAMPLE_RECALL, method="higher"))
 
-    def _probe(self, block: slice, n_probes: int, keys: Integers) -> None:
-        queries, own_cell = self._every_point[block], self._cell_of_point[block]
-        remoteness = _remoteness(self._sketch[block], self._centers)
-        probed = remoteness <= np.partition(remoteness, n_probes - 1)[:, n_probes - 1, None]
-        probed[np.arange(len(queries)), own_cell] = False
-        # A point's own cell goes first, because its tight bounds spare most exact distances.
-        for cell in np.unique(own_cell):
-            self._search_cell(cell, queries[own_cell == cell], keys)
-        for cell in np.flatnonzero(probed.any(axis=0)).tolist():
-            self._search_cell(cell, queries[probed[:, cell]], keys)
+    def _cell_of(self, points: Integers) -> Integers:
+        return np.searchsorted(self._cell_start, points, side="right") - 1
 
-    def _search_cell(self, cell: int, queries: Integers, keys: Integers) -> None:
-        start, stop = self._cell_start[cell : cell + 2]
-        sketch, slots = self._sketch[queries], queries.astype(np.int64)
-        for first in range(start, stop, TILE_COLUMNS):
-            targets = self._sketch[first : min(first + TILE_COLUMNS, stop)]
-            self._sift(sketch @ targets.T, self._every_point, queries, first, keys, slots)
+    def _question(self, points: Integers, group: Integers, k: int) -> Question:
+        return Question(self._frame, self._rank_mask, k, self.rank_of_point[points], group[points])
 
+    def _exact_keys(self, queries: Integers, group: Integers, k: int) -> Integers:
+        keys = np.empty((len(queries), k), dtype=np.int64)
+        for block in blocks(len(queries), _MAX_EXACT_QUERIES):
+            rows = self._cloud.take(self.rank_of_point[queries[block]])
+            keys[block] = self._scan(queries[block], rows, group, k)
+        return keys
 
-def _remoteness(sketch: Array, centers: Array) -> Array:
-    """For each row, numbers that order the centres by their distance from it."""
-    products = sketch @ centers.T
-    return np.subtract(np.einsum("ij,ij->i", centers, centers) / 2, products, out=products)
-
-
-def _train_centers(sample: Array, n_cells: int, workers: Workers) -> Array:
-    """A few steps of Lloyd's method. scikit-learn's would round differently on more threads."""
-    centers = sample[:n_cells].copy()
-    for _ in range(_LLOYD_STEPS):
-        cell = np.concatenate(
-            workers.map(
-                lambda block: _remoteness(sample[block], centers).argmin(axis=1),
-                blocks(len(sample), TILE_ROWS),
+    def _scan(self, queries: Integers, rows: Array, group: Integers, k: int) -> Integers:
+        """Compare a few points, whose rows are given, with all."""
+        jobs = [
+            (
+                ranks,
+                (self._question(np.append(self._point_of_rank[ranks], queries), group, k), rows),
             )
-        )
-        counts = np.bincount(cell, minlength=len(centers))
-        members = sparse.csr_array(
-            ((1 / counts[cell]).astype(np.float32), (cell, np.arange(len(sample)))),
-            shape=(len(centers), len(sample)),
-        )
-        centers[counts > 0] = (members @ sample)[counts > 0]
-    return centers
+            for ranks in self._cloud.blocks(self._every_point)
+        ]
+        keys = np.full((len(queries), k), NO_NEIGHBOR)
+        for found in self._cloud.each(search_all, jobs, self._workers, "sampling"):
+            keys = _merged(keys, found)
+        return keys
+
+    def _probed_keys(self, queries: Integers, group: Integers, k: int) -> Integers:
+        """Compare the queries, which ascend, with the cells near them."""
+        spans = self._cell_of(np.array([(part.start, part.stop - 1) for part in self._regions]))
+        spans[:, 1] += 1
+        horizon, visitors = self._route(queries, spans)
+        jobs: list[Job] = []
+        askers = []
+        for region, (first, stop), visiting in zip(self._regions, spans, visitors, strict=True):
+            members = self._every_point[region]
+            bounds = self._cell_start[first : stop + 1].clip(region.start, region.stop)
+            cells = Region(self._centers[first:stop], bounds - region.start)
+            is_guest = (visiting < region.start) | (visiting >= region.stop)
+            hosts, all_guests = visiting[~is_guest], visiting[is_guest]
+            for guests in np.array_split(all_guests, 1 + len(all_guests) // self._regions[0].stop):
+                points, asking = np.append(members, guests), np.append(hosts, guests)
+                local = np.append(hosts - region.start, np.arange(len(members), len(points)))
+                arguments = self._question(points, group, k), cells, local, horizon[asking]
+                jobs.append((self.rank_of_point[points], arguments))
+                askers.append(asking)
+                hosts = hosts[:0]
+
+        keys = np.full((len(queries), k), NO_NEIGHBOR)
+        results = self._cloud.each(search_region, jobs, self._workers, "neighbours")
+        for asking, found in zip(askers, results, strict=True):
+            slots = np.searchsorted(queries, asking)
+            keys[slots] = _merged(keys[slots], found)
+        starved = keys[:, -1] == NO_NEIGHBOR
+        keys[starved] = self._exact_keys(queries[starved], group, k)
+        return keys
+
+    def _route(self, queries: Integers, spans: Integers) -> tuple[Array, list[Integers]]:
+        """The horizon of every query, by point, and the queries that visit each region."""
+        arguments = self._frame, self._centers, self._n_probes, spans
+        jobs = [
+            (ranks, arguments) for ranks in self._cloud.blocks(np.sort(self.rank_of_point[queries]))
+        ]
+        horizon = np.empty(len(self._every_point), dtype=np.float32)
+        visitors: list[list[Integers]] = [[] for _ in spans]
+        routes = self._cloud.each(route_rows, jobs, self._workers, "routing")
+        for (ranks, _), (reach, visits) in zip(jobs, routes, strict=True):
+            points = self._point_of_rank[ranks]
+            horizon[points] = reach
+            for region, found in enumerate(visitors):
+                found.append(points[visits[:, region]])
+        return horizon, [np.sort(np.concatenate(found)) for found in visitors]
+
+
+def _merged(keys: Integers, others: Integers) -> Integers:
+    return np.sort(np.hstack([keys, others]))[:, : keys.shape[1]].copy()

@@ -9,11 +9,12 @@ from knncut.neighbors.search import Search
 from knncut.neighbors.tiles import TileSearch
 from knncut.neighbors.tree import TreeSearch
 from knncut.points.cloud import Cloud
+from knncut.points.large import LargeRows
+from knncut.points.table import NARROW
 from knncut.runtime.workers import Workers
 
 NEIGHBOR_MODES = ("auto", "exact", "approximate")
 
-_MAX_TREE_COLUMNS = 8
 # Comparing a pair costs its columns plus a fixed part; the limit is about half a second's work.
 _PAIR_OVERHEAD = 32
 _MAX_EXACT_WORK = 1e11
@@ -26,9 +27,10 @@ def choose_search(cloud: Cloud, mode: str, workers: Workers) -> Search:
         return PeriodicSearch(cloud, workers)
     if cloud.metric != "euclidean":
         return MetricSearch(cloud, workers)
-    if n_columns <= _MAX_TREE_COLUMNS:
+    if n_columns <= NARROW:
         return TreeSearch(cloud, workers)
     exact_is_fast = cloud.n_points**2 * (n_columns + _PAIR_OVERHEAD) <= _MAX_EXACT_WORK
-    if sparse.issparse(cloud.rows) or mode == "exact" or (mode == "auto" and exact_is_fast):
+    exact = sparse.issparse(cloud.rows) or mode == "exact" or (mode == "auto" and exact_is_fast)
+    if exact and not isinstance(cloud.rows, LargeRows):
         return TileSearch(cloud, workers)
-    return CellSearch(cloud, workers)
+    return CellSearch(cloud, workers, exact)

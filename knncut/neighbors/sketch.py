@@ -1,28 +1,33 @@
 """Single-precision stand-ins for wide rows, which BLAS multiplies twice as fast."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from knncut.points.cloud import Cloud
+from knncut.points.table import Rows
 from knncut.runtime.arrays import Array
 
 _CENTER_SAMPLE = 255
 
 
-class Sketcher:
-    """Centres and scales rows so that single precision holds their differences well."""
+@dataclass(frozen=True)
+class Frame:
+    """A centre and a scale in which single precision holds the rows' differences well."""
 
-    def __init__(self, cloud: Cloud) -> None:
-        self._cloud = cloud
-        sample = cloud.take(slice(None, None, 1 + cloud.n_points // _CENTER_SAMPLE))
-        self._center = np.sort(sample, axis=0)[len(sample) // 2]
-        spread = float(cloud.rows.max()) - float(cloud.rows.min())
-        self.scale = 2.0 ** -np.clip(np.frexp(spread)[1], -120, 120).item()
+    center: Array
+    scale: float
 
-    def __call__(self, ranks: Any) -> Array:
-        """The sketches of the points with these ranks."""
-        rows = self._cloud.take(ranks)
-        rows *= self.scale
-        rows -= self._center * self.scale
-        return rows.astype(np.float32, copy=False)
+    @classmethod
+    def fit(cls, sample: Array, rows: Rows) -> Self:
+        """The frame for all the rows, centred on the medians of a sample of them."""
+        sample = sample[:: 1 + len(sample) // _CENTER_SAMPLE]
+        spread = float(rows.max()) - float(rows.min())
+        scale = 2.0 ** -np.clip(np.frexp(spread)[1], -120, 120).item()
+        return cls(np.sort(sample, axis=0)[len(sample) // 2], scale)
+
+    def sketch(self, rows: Array) -> Array:
+        """The rows in this frame."""
+        moved = rows - self.center
+        moved *= self.scale
+        return moved.astype(np.float32, copy=False)

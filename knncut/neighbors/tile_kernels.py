@@ -25,8 +25,8 @@ class Sieve(NamedTuple):
     """
 
     rows: Any
-    row_of_point: Integers
     rank: Integers
+    group: Integers
     floor: Array
     unit: float
     rank_mask: int
@@ -86,7 +86,6 @@ def _count_within(floor: Array, products: Array, limit: float) -> int:
 @kernel
 def sift_tile(
     sieve: Sieve,
-    group: Integers,
     products: Array,
     queries: Integers,
     first_target: int,
@@ -94,7 +93,7 @@ def sift_tile(
     slots: Integers,
 ) -> None:
     """Improve keys[slots[i]] with the targets in row i of the tile that are near queries[i]."""
-    floor = sieve.floor[first_target : first_target + products.shape[1]]
+    floor, group = sieve.floor[first_target : first_target + products.shape[1]], sieve.group
     for index in range(len(queries)):
         query, best, row = queries[index], keys[slots[index]], products[index]
         limit = reach(best[-1], sieve.rank_mask) / (2 * sieve.unit) - sieve.floor[query]
@@ -106,8 +105,6 @@ def sift_tile(
             for offset in range(start, stop):
                 target = first_target + offset
                 if floor[offset] - row[offset] <= limit and group[target] != group[query]:
-                    distance = squared_distance(
-                        sieve.rows, sieve.row_of_point[query], sieve.row_of_point[target]
-                    )
+                    distance = squared_distance(sieve.rows, query, target)
                     _insert(best, pack(distance, sieve.rank[target], sieve.rank_mask))
                     limit = reach(best[-1], sieve.rank_mask) / (2 * sieve.unit) - sieve.floor[query]

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from knncut.neighbors.keyed import KeyedSearch
 from knncut.neighbors.keys import NO_NEIGHBOR
-from knncut.neighbors.sketch import Sketcher
+from knncut.neighbors.sketch import Frame
 from knncut.neighbors.tile_kernels import Sieve, sift_tile
 from knncut.points.cloud import Cloud
-from knncut.points.table import Rows
+from knncut.points.table import Rows, read_only
 from knncut.runtime.arrays import Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.workers import Workers, blocks
@@ -21,65 +21,81 @@ TILE_ROWS = 512
 TILE_COLUMNS = 1024
 
 
-class TileSearch(KeyedSearch):
-    """Compares every pair. Points stand in the order of their ranks, unless one is given."""
+class Tiles:
+    """Some points, ready to be compared with each other. Sparse rows have no `frame`."""
 
-    def __init__(self, cloud: Cloud, workers: Workers, order: Integers | None = None) -> None:
-        order = np.arange(cloud.n_points, dtype=np.int32) if order is None else order
-        super().__init__(order, workers)
-        rows, unit = cloud.rows, 1.0
-        if sparse.issparse(rows):
-            self._sketch = cloud.take(order)
-            norms = (self._sketch * self._sketch).sum(axis=1)
-            rows = (rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data)
+    def __init__(
+        self,
+        rows: Rows,
+        frame: Frame | None,
+        rank: Integers,
+        group: Integers,
+        rank_mask: int,
+        workers: Workers,
+    ) -> None:
+        self._workers = workers
+        if frame is None:
+            self.sketch, norms, unit = rows, (rows * rows).sum(axis=1), 1.0
+            exact: Rows = (rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data)
         else:
-            sketcher = Sketcher(cloud)
-            unit = sketcher.scale**-2
-            self._sketch = np.empty((cloud.n_points, rows.shape[1]), dtype=np.float32)
-            norms = np.empty(cloud.n_points, dtype=np.float32)
+            self.sketch = np.empty(rows.shape, dtype=np.float32)
+            norms, unit, exact = np.empty(len(rows), np.float32), frame.scale**-2, read_only(rows)
 
             def sketch_block(block: slice) -> None:
-                part = self._sketch[block] = sketcher(order[block])
+                part = self.sketch[block] = frame.sketch(rows[block])
                 norms[block] = np.einsum("ij,ij->i", part, part)
 
-            workers.map(sketch_block, blocks(cloud.n_points, TILE_ROWS))
+            workers.map(sketch_block, blocks(len(rows), TILE_COLUMNS))
         # The worst that rounding, and underflow, can do to the norms and to a product.
-        precision, n_terms = np.finfo(norms.dtype), cloud.rows.shape[1] + 16
+        precision, n_terms = np.finfo(norms.dtype), rows.shape[1] + 16
         floor = norms * (0.5 - n_terms * precision.eps) - n_terms * precision.tiny
-        self._sieve = Sieve(rows, cloud.row_of_rank[order], order, floor, unit, self._rank_mask)
+        # Fresh copies have one type for the kernel, however the originals travelled.
+        self._sieve = Sieve(
+            exact, rank.astype(np.int32), group.astype(np.int32), floor, unit, rank_mask
+        )
 
-    def _find_keys(self, queries: Integers, group: Integers, k: int) -> Integers:
+    def compare(self, queries: Integers, targets: slice, keys: Integers, slots: Integers) -> None:
+        """Improve keys[slots[i]] with the targets outside the group of queries[i]."""
+        sketch = self.sketch[queries]
+        for first in range(targets.start, targets.stop, TILE_COLUMNS):
+            transposed = self.sketch[first : min(first + TILE_COLUMNS, targets.stop)].T
+            self._sift(sketch @ transposed, queries, first, keys, slots)
+
+    def search(self, queries: Integers, n_targets: int, k: int) -> Integers:
+        """The keys of each query's k nearest among the first `n_targets` points."""
         keys = np.full((len(queries), k), NO_NEIGHBOR)
-        tiles = [
-            (targets.start, self._transposed(targets))
-            for targets in blocks(len(group), TILE_COLUMNS)
-        ]
+        tiles = [(tile.start, self.sketch[tile].T) for tile in blocks(n_targets, TILE_COLUMNS)]
+        if sparse.issparse(self.sketch):
+            tiles = [(first, transposed.tocsr()) for first, transposed in tiles]
 
         def search_block(block: slice) -> None:
-            sketch = self._sketch[queries[block]]
-            slots = np.arange(block.start, block.stop)
+            sketch, slots = self.sketch[queries[block]], np.arange(block.start, block.stop)
             # Ranks follow a direction in space, so near tiles tighten the bounds soonest.
             middle = int(queries[block][len(slots) // 2]) - TILE_COLUMNS // 2
-            for first_target, transposed in sorted(tiles, key=lambda tile: abs(tile[0] - middle)):
-                self._sift(sketch @ transposed, group, queries[block], first_target, keys, slots)
+            for first, transposed in sorted(tiles, key=lambda tile: abs(tile[0] - middle)):
+                self._sift(sketch @ transposed, queries[block], first, keys, slots)
 
         with single_threaded_blas():
             self._workers.map(search_block, blocks(len(queries), TILE_ROWS), "neighbours")
         return keys
 
-    def _transposed(self, targets: slice) -> Rows:
-        transposed = self._sketch[targets].T
-        return transposed.tocsr() if sparse.issparse(transposed) else transposed
-
     def _sift(
-        self,
-        products: Rows,
-        group: Integers,
-        queries: Integers,
-        first_target: int,
-        keys: Integers,
-        slots: Integers,
+        self, products: Rows, queries: Integers, first_target: int, keys: Integers, slots: Integers
     ) -> None:
         self._workers.checkpoint()
         products = products.toarray() if sparse.issparse(products) else products
-        sift_tile(self._sieve, group, products, queries, first_target, keys, slots)
+        sift_tile(self._sieve, products, queries.astype(np.int64), first_target, keys, slots)
+
+
+class TileSearch(KeyedSearch):
+    """Compares every pair of points in memory. They stand in the order of their ranks."""
+
+    def __init__(self, cloud: Cloud, workers: Workers) -> None:
+        super().__init__(np.arange(cloud.n_points, dtype=np.int32), workers)
+        self._rows = rows = cloud.take()
+        self._frame = None if sparse.issparse(rows) else Frame.fit(rows, rows)
+
+    def _find_keys(self, queries: Integers, group: Integers, k: int) -> Integers:
+        rank = self.rank_of_point
+        tiles = Tiles(self._rows, self._frame, rank, group, self._rank_mask, self._workers)
+        return tiles.search(queries, len(group), k)

@@ -1,13 +1,15 @@
 """Prepares checked rows for a search under a metric."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from knncut.points.distinct import rank_distinct
+from knncut.points.distinct import rank_distinct, rank_marks
+from knncut.points.geometry import rescaled, safe_scale, unit_rows
+from knncut.points.large import BLOCK_CELLS, Job, LargeRows, is_large, open_large, run_locally
 from knncut.points.table import Rows, Table, check_table, read_only
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import warn
@@ -17,8 +19,7 @@ Metric = str | Callable[..., float]
 
 _DWARFING_RATIO = 20
 _SPREAD_SAMPLE = 2000
-_SAFE_EXPONENT = 100
-_DROPPED_BITS = 16
+_FAST_METRICS = ("euclidean", "l2", "minkowski", "cosine")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Cloud:
     """Points ready for a search, in which a distinct row is known by its rank.
 
     `metric` is the one to search by: cosine has become Euclidean distance between unit rows.
+    `rows` is an array, a sparse array, or `LargeRows` that stay where they are.
     `scale` is the factor by which the coordinates were multiplied. With a `box`, each column lies
     between 0 and its side of the box, and wraps round there.
     """
@@ -47,14 +49,48 @@ class Cloud:
         wanted = self.row_of_rank[ranks]
         return self.rows[wanted] if sparse.issparse(self.rows) else self.rows.take(wanted, axis=0)
 
+    def each(
+        self, task: Callable[..., Any], jobs: Sequence[Job], workers: Workers, stage: str
+    ) -> Iterator[Any]:
+        """For each job of (ranks, arguments), in order: task(rows, *arguments, workers).
 
-def prepare_cloud(X: Any, metric: Metric, workers: Workers, period: Any = None) -> Cloud:
-    """Check the user's points, merge the copies and rank what is left."""
+        The tasks run wherever the rows are, and never on many jobs' rows at once.
+        """
+        jobs = [(self.row_of_rank[ranks], arguments) for ranks, arguments in jobs]
+        if isinstance(self.rows, LargeRows):
+            return self.rows.each(task, jobs, workers, stage)
+        return run_locally(
+            lambda wanted: self.rows.take(wanted, axis=0), task, jobs, workers, stage
+        )
+
+    def blocks(self, ranks: Integers) -> list[Integers]:
+        """Split the ranks into lots that are small, and cheap to read together."""
+        if isinstance(self.rows, LargeRows):
+            rows = self.row_of_rank[ranks]
+            order = np.argsort(rows)
+            lots = np.split(ranks[order], np.searchsorted(rows[order], self.rows.block_starts))
+            return [lot for lot in lots if len(lot)]
+        return np.array_split(ranks, 1 + len(ranks) * self.rows.shape[1] // BLOCK_CELLS)
+
+
+def prepare_cloud(
+    X: Any, metric: Metric, workers: Workers, period: Any = None, *, in_memory: bool = True
+) -> Cloud:
+    """Check the user's points, merge the copies and rank what is left.
+
+    Without `in_memory`, large arrays under a fast metric are left where they are.
+    """
     if metric == "precomputed":
         raise ValueError(
             "metric='precomputed' is not supported. Turn the distances into similarities and "
             "pass knncut.Graph(similarities)."
         )
+    if not in_memory and is_large(X) and metric in _FAST_METRICS and period is None:
+        large, marks = open_large(X, metric == "cosine", workers)
+        cloud = Cloud(large, *rank_marks(marks), "euclidean", large.scale)
+        if metric != "cosine":
+            _warn_of_dominant_column(cloud, Table(large, None))
+        return cloud
     table = check_table(X)
     rows, scale, box = table.rows, 1.0, None
     if period is not None:
@@ -62,9 +98,10 @@ def prepare_cloud(X: Any, metric: Metric, workers: Workers, period: Any = None) 
             raise ValueError("period needs dense points and metric='euclidean'.")
         rows, box = _wrap(rows, check_period(period, rows.shape[1]))
     if metric == "cosine":
-        rows = _unit_rows(rows)
-    elif metric in ("euclidean", "l2", "minkowski"):
-        rows, scale = _within_safe_range(rows)
+        rows = unit_rows(rows)
+    elif metric in _FAST_METRICS:
+        scale = safe_scale(rows.min(), rows.max())
+        rows = rescaled(rows, scale)
         box = None if box is None else box * scale
     else:
         return Cloud(rows, *rank_distinct(rows, workers), metric, scale)
@@ -96,42 +133,6 @@ def _wrap(rows: Rows, periods: Floats) -> tuple[Rows, Floats]:
     # The remainder of a tiny negative number rounds up to the period.
     rows[rows == box] = 0
     return read_only(rows), box
-
-
-def _within_safe_range(rows: Rows) -> tuple[Rows, float]:
-    """Rescale by a power of two, which is exact, if squares could overflow or vanish."""
-    if rows.dtype == np.float32:
-        return rows, 1.0
-    exponent = int(np.frexp(max(rows.max(), -rows.min()))[1])
-    if abs(exponent) < _SAFE_EXPONENT:
-        return rows, 1.0
-    scale = 2.0 ** -max(exponent, -1000)
-    return (rows * scale if sparse.issparse(rows) else read_only(rows * scale)), scale
-
-
-def _unit_rows(rows: Rows) -> Rows:
-    is_sparse = sparse.issparse(rows)
-    peak = abs(rows).max(axis=1)
-    peak = peak.toarray().ravel() if is_sparse else peak
-    if not peak.all():
-        raise ValueError(
-            f"Row {peak.argmin()} of X is all zeros, so it has no direction under "
-            f"metric='cosine' ({np.sum(peak == 0):,} such rows). Drop them first."
-        )
-    unit = rows.astype(np.float64)
-    values = unit.data if is_sparse else unit
-
-    def for_each_cell(per_row: Floats) -> Floats:
-        return np.repeat(per_row, np.diff(unit.indptr)) if is_sparse else per_row[:, None]
-
-    values /= for_each_cell(peak)
-    # Rounding off the last bits makes a row and its multiples equal, and not just nearly so.
-    bits = values.view(np.int64)
-    bits += 1 << (_DROPPED_BITS - 1)
-    bits &= -1 << _DROPPED_BITS
-    squares = (unit * unit).sum(axis=1) if is_sparse else np.einsum("ij,ij->i", unit, unit)
-    values /= for_each_cell(np.sqrt(squares))
-    return unit if is_sparse else read_only(unit)
 
 
 def _warn_of_dominant_column(cloud: Cloud, table: Table) -> None:

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -87,9 +89,12 @@ def test_epsilon_graphs_follow_the_definition(metric, n_columns, wrap):
     )
 
 
-def test_graphs_too_large_for_memory_are_refused():
+def test_graphs_too_large_for_memory_are_refused(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=8e9))
     X = np.random.default_rng(0).random((500_000, 2))
     with pytest.raises(MemoryError, match=r"GB.*smaller radius"):
         knncut.epsilon_graph(X, 10.0)
     with pytest.raises(MemoryError, match=r"GB.*smaller k"):
+        knncut.knn_graph(X, 4_000)
+    with pytest.raises(ValueError, match=r"limit.*smaller k"):
         knncut.knn_graph(X, 400_000)
