@@ -37,7 +37,7 @@ class Problem:
     @cached_property
     def mass(self) -> Floats:
         """What each vertex adds to its cluster's balance: its rows, or their volume."""
-        return self.copies * (self.degree if self.objective.by_volume else 1.0)
+        return self.copies * self.degree if self.objective.by_volume else self.copies.astype(float)
 
     def value(self, labels: Integers) -> float:
         """The objective at these labels."""
@@ -70,7 +70,8 @@ class Settings:
 class Solution:
     """Labels that a `Problem` admits, and what the solver learnt on the way.
 
-    `relaxed` has a row for each vertex. `lower_bound` is proven, and 0 says nothing.
+    `relaxed` has a row for each vertex; if it has `n_clusters` columns, they are the clusters'.
+    `lower_bound` is proven, and 0 says nothing.
     """
 
     labels: Integers

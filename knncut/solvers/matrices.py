@@ -1,0 +1,36 @@
+"""A graph in the forms that convex programs, eigensolvers and factorisations need."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from knncut.runtime.arrays import Floats
+from knncut.solvers.problem import Problem
+
+
+def positive_mass(problem: Problem, share: float = 1.0) -> Floats:
+    """The masses, where a vertex with no volume gets a share of the lightest other one's."""
+    mass = problem.mass
+    lightest = mass[mass > 0].min() if mass.any() else 1.0
+    return np.where(mass > 0, mass, share * lightest)
+
+
+def scaled_laplacian(edges: sparse.csr_array, mass: Floats) -> sparse.csr_array:
+    """M^(-1/2) L M^(-1/2), which has the eigenvalues of L u = λ M u."""
+    scaling = sparse.diags_array(mass**-0.5)
+    return (sparse.diags_array(edges.sum(axis=1) / mass) - scaling @ edges @ scaling).tocsr()
+
+
+def incidence(edges: sparse.csr_array) -> tuple[sparse.csr_array, Floats]:
+    """The matrix D with (D u)_e = u_i - u_j for each edge e = ij, and the edges' weights."""
+    upper = sparse.triu(edges, format="coo")
+    identity = sparse.eye_array(edges.shape[0], format="csr")
+    return identity[upper.row] - identity[upper.col], upper.data
+
+
+def factor_size(edges: sparse.csr_array) -> int:
+    """The entries in a banded Cholesky factor of the Laplacian; good orderings need fewer."""
+    rank = np.argsort(reverse_cuthill_mckee(edges, symmetric_mode=True))
+    linked = np.diff(edges.indptr) > 0
+    first_neighbor = np.minimum.reduceat(rank[edges.indices], edges.indptr[:-1][linked])
+    return int(np.maximum(rank[linked] - first_neighbor, 0).sum())

@@ -1,0 +1,77 @@
+"""Optimal thresholding: the best way to split some vertices at a level of a function."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knncut.runtime.arrays import Flags, Floats, Integers
+from knncut.solvers.problem import Problem
+from knncut.solvers.sweep_kernels import cut_prefixes, fill_balances
+
+
+class Sweep(NamedTuple):
+    """The level sets A_j = order[: j + 1] of a function, each rated as a split of its region.
+
+    The two sides of A_j add cost[j] = cut(A_j) / balance[j] + outer_cost[j] to the objective's
+    sum, where the cut counts the edges between them and `outer_cost` is for all their others.
+    `best` is the j of least cost that meets the floor, or None.
+    """
+
+    order: Integers
+    balance: Floats
+    outer_cost: Floats
+    cost: Floats
+    best: int | None
+
+    def upper_side(self, level: int) -> Flags:
+        """Mark the vertices of A_level."""
+        side = np.zeros(len(self.order), dtype=bool)
+        side[self.order[: level + 1]] = True
+        return side
+
+
+class Region:
+    """The vertices that two clusters share between them; by default, all of them."""
+
+    def __init__(self, problem: Problem, inside: Flags | None = None) -> None:
+        self._problem = problem
+        self.edges, self._copies, self._mass = problem.edges, problem.copies, problem.mass
+        self._outer_weight, self._outer_mass = np.zeros(problem.n_vertices), 0.0
+        if inside is not None and not inside.all():
+            rows = problem.edges[inside]
+            self.edges, self._outer_weight = rows[:, inside], rows @ (~inside).astype(np.float64)
+            self._copies, self._mass = problem.copies[inside], problem.mass[inside]
+            self._outer_mass = problem.mass[~inside].sum()
+
+    def sweep(self, u: Floats) -> Sweep:
+        """Rate every set of the form {u > t}; ties are broken by vertex number."""
+        edges, order = self.edges, np.argsort(-u, kind="stable")
+        rank, cuts = np.empty(len(u), dtype=np.int32), np.empty(len(u) - 1)
+        rank[order] = np.arange(len(u))
+        cut_prefixes(edges.indptr, edges.indices, edges.data, order, rank, cuts)
+        masses = _side_sums(self._mass[order])
+        cuts[masses.min(axis=0) == 0] = 0.0
+        inverses = 1 / self._balances(masses)
+        outer_cost = (_side_sums(self._outer_weight[order]) * inverses).sum(axis=0)
+        inverse = inverses.sum(axis=0)
+        cost = cuts * inverse + outer_cost
+        smaller_size = _side_sums(self._copies[order]).min(axis=0)
+        allowed = np.flatnonzero(smaller_size >= self._problem.min_size)
+        best = int(allowed[cost[allowed].argmin()]) if len(allowed) else None
+        return Sweep(order, 1 / inverse, outer_cost, cost, best)
+
+    def _balances(self, masses: Floats) -> Floats:
+        problem, others = self._problem, masses[::-1] + self._outer_mass
+        balances = np.empty(masses.size)
+        fill_balances(
+            masses.ravel(), others.ravel(), problem.n_clusters, problem.objective.capped, balances
+        )
+        return balances.reshape(masses.shape)
+
+
+def _side_sums(values: Floats | Integers) -> Floats:
+    """The sums before and after each gap between values, each added up from its own end."""
+    sums = np.empty((2, len(values) - 1))
+    np.cumsum(values[:-1], out=sums[0])
+    np.cumsum(values[:0:-1], out=sums[1, ::-1])
+    return sums
