@@ -17,9 +17,11 @@ _MODULE_OF = {
     "epsilon_graph": "graph.build",
     "gtv": "objectives.variation",
     "knn_graph": "graph.build",
+    "lower_bound": "bounds.bound",
     "normalized_cut": "cuts.api",
     "plot": "plot",
     "ratio_cut": "cuts.api",
+    "spectral_embedding": "solvers.spectral.embedding",
     "total_variation": "objectives.variation",
 }
 
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from knncut import continuum as continuum
     from knncut import datasets as datasets
     from knncut import plot as plot
+    from knncut.bounds.bound import lower_bound as lower_bound
     from knncut.cuts.api import balanced_cut as balanced_cut
     from knncut.cuts.api import cheeger as cheeger
     from knncut.cuts.api import normalized_cut as normalized_cut
@@ -41,6 +44,7 @@ if TYPE_CHECKING:
     from knncut.objectives.variation import gtv as gtv
     from knncut.objectives.variation import total_variation as total_variation
     from knncut.runtime.checks import KnncutWarning as KnncutWarning
+    from knncut.solvers.spectral.embedding import spectral_embedding as spectral_embedding
 else:
 
     def __getattr__(name: str) -> object:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from knncut.bounds.bound import check_time_limit
 from knncut.cuts.pipeline import SOLVERS, cut_graph
 from knncut.cuts.result import Cut
 from knncut.graph.build import NeighborCount, knn_graph
@@ -28,6 +29,9 @@ def balanced_cut(
     effort: str = "standard",
     min_size: int | None = None,
     init: Any = None,
+    certify: bool = False,
+    time_limit: float | None = None,
+    solver: str | None = None,
     weights: str = "gaussian",
     mutual: bool = False,
     metric: Metric = "euclidean",
@@ -50,10 +54,12 @@ def balanced_cut(
         "conductance" for other graphs, where counting vertices tends to cut off leaves.
     n_clusters : int, optional
         From 1 to 2,000. The default is 2, or as many as `init` has.
-    method : {"multilevel"}
-        The solver.
+    method : {"multilevel", "tv", "spectral", "exact"}
+        "multilevel" is the fastest and, short of "exact", finds the lowest values. "tv" descends
+        on the total-variation relaxation with cvxpy, up to 500,000 edges. "spectral" rounds the
+        Laplacian's eigenvectors. "exact" proves the best cut in two, up to 1,000 vertices.
     effort : {"fast", "standard", "thorough"}
-        How long to search.
+        How long "multilevel" searches.
     min_size : int, optional
         A floor on the rows of every cluster; 1 gives the textbook problem. By default there is no
         floor, and components under 5% of n_rows / n_clusters are set aside as fragments: each
@@ -61,6 +67,13 @@ def balanced_cut(
     init : array of shape (n_rows,), or a mapping from node to label, optional
         Labels to improve, with -1 for rows that have none. The result is never worse on the
         problem that is solved, if they meet its floor.
+    certify : bool
+        Whether to prove a `lower_bound` too, and so fill in `Cut.lower_bound` and `Cut.gap`.
+    time_limit : float, optional
+        Seconds for "exact" (default 600) or "tv" (default none), which then return their best cut
+        so far. `certify` gets the same time again (default 10).
+    solver : str, default "CLARABEL"
+        The cvxpy solver for "tv": any that is installed and takes quadratic programs.
     weights, mutual, metric, neighbors
         How to build the graph from points; see `knn_graph`.
     random_state : int, NumPy generator or None
@@ -89,6 +102,9 @@ def balanced_cut(
     n_clusters = None if n_clusters is None else _check_n_clusters(n_clusters)
     min_size = None if min_size is None else check_count("min_size", min_size)
     seed = check_seed(random_state)
+    time_limit = None if time_limit is None else check_time_limit(time_limit)
+    _check_method_options(method, certify, time_limit, solver)
+    _check_two_clusters(method, n_clusters)
 
     graph = as_graph(
         X, k, n_jobs, progress, weights=weights, mutual=mutual, metric=metric, neighbors=neighbors
@@ -96,8 +112,9 @@ def balanced_cut(
     chosen = chosen or check_objective("conductance" if graph.dim is None else "cheeger")
     start = None if init is None else vertex_labels(graph, init, "init")
     n_clusters = _count_clusters(n_clusters, start)
+    _check_two_clusters(method, n_clusters)
     with Workers(n_jobs, progress) as workers:
-        settings = Settings(effort, seed, workers, start)
+        settings = Settings(effort, seed, workers, start, solver, time_limit, bool(certify))
         return cut_graph(graph, chosen, n_clusters, min_size, method, settings)
 
 
@@ -156,6 +173,29 @@ def as_graph(
                 "graph." + (" The number of clusters is n_clusters." if name == "k" else "")
             )
     return graph
+
+
+def _check_method_options(
+    method: str, certify: bool, time_limit: float | None, solver: str | None
+) -> None:
+    """Refuse an option that would be ignored."""
+    if solver is not None and not isinstance(solver, str):
+        raise TypeError(f'solver must be the name of a cvxpy solver, as in "OSQP"; got {solver!r}.')
+    if solver is not None and method != "tv":
+        raise ValueError(f'solver chooses the cvxpy solver of method="tv", not of {method!r}.')
+    if time_limit is not None and method not in ("tv", "exact") and not certify:
+        raise ValueError(
+            f'time_limit applies to "tv", "exact" and certify=True, not to {method!r}. '
+            'For a shorter search, use method="multilevel" with effort="fast".'
+        )
+
+
+def _check_two_clusters(method: str, n_clusters: int | None) -> None:
+    if method == "exact" and n_clusters is not None and n_clusters > 2:
+        raise ValueError(
+            f'method="exact" makes two clusters, not {n_clusters:,}. Use method="multilevel", '
+            "with certify=True for a lower bound."
+        )
 
 
 def _check_n_clusters(n_clusters: int) -> int:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from knncut.bounds.bound import bound_problem
 from knncut.cuts.advice import advise
 from knncut.cuts.components import (
     attach_fragments,
@@ -18,12 +19,18 @@ from knncut.cuts.start import complete_start
 from knncut.graph.graph import Graph
 from knncut.graph.per_row import UNLABELED, renumber
 from knncut.objectives.objective import Objective
-from knncut.runtime.arrays import Flags, Floats
+from knncut.runtime.arrays import Flags, Floats, Integers
+from knncut.solvers.exact.solver import solve_exact
 from knncut.solvers.multilevel.solver import solve_multilevel
 from knncut.solvers.problem import Problem, Settings, Solution
+from knncut.solvers.spectral.solver import solve_spectral
+from knncut.solvers.tv.solver import solve_tv
 
 SOLVERS: dict[str, Callable[[Problem, Settings], Solution]] = {
     "multilevel": lambda problem, settings: Solution(solve_multilevel(problem, settings)),
+    "tv": solve_tv,
+    "spectral": solve_spectral,
+    "exact": solve_exact,
 }
 
 
@@ -57,7 +64,11 @@ def cut_graph(
     if start is not None and problem.admits(start):
         solution = replace(solution, labels=min(start, solution.labels, key=problem.value))
 
-    cut = _build_cut(graph, problem, fragments, solution, method)
+    lower_bound = solution.lower_bound or None
+    if settings.certify and lower_bound is None:
+        lower_bound = bound_problem(problem, settings, problem.value(solution.labels))
+
+    cut = replace(_build_cut(graph, problem, fragments, solution, method), lower_bound=lower_bound)
     if min_size is None and n_clusters > 1:
         advise(cut)
     return cut
@@ -92,15 +103,20 @@ def _build_cut(
         fragments=fragments[canonical.vertex_of_row],
         min_size=problem.min_size,
         solved_value=problem.value(solution.labels) if fragments.any() else value,
-        relaxed=_per_row(graph, fragments, solution.relaxed),
+        relaxed=_relaxed_per_row(graph, fragments, solution, by_size[labels]),
         history=solution.history,
-        lower_bound=solution.lower_bound or None,
     )
 
 
-def _per_row(graph: Graph, fragments: Flags, relaxed: Floats | None) -> Floats | None:
+def _relaxed_per_row(
+    graph: Graph, fragments: Flags, solution: Solution, final_labels: Integers
+) -> Floats | None:
+    relaxed = solution.relaxed
     if relaxed is None:
         return None
+    if relaxed.shape[1:] == (final_labels.max() + 1,):
+        one_of_each = np.unique(final_labels[~fragments], return_index=True)[1]
+        relaxed = relaxed[:, solution.labels[one_of_each]]
     on_vertices = np.full((graph.n_vertices, *relaxed.shape[1:]), np.nan)
     on_vertices[~fragments] = relaxed
     return on_vertices[graph.canonical.vertex_of_row]

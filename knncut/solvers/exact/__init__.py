@@ -1,0 +1,1 @@
+"""The proven optimum for two clusters, by integer programs."""

@@ -1,0 +1,1 @@
+"""The spectral relaxation: low eigenvectors of the Laplacian, and their rounding."""

@@ -1,0 +1,1 @@
+"""The tight total-variation relaxation, minimised by a sequence of convex programs."""

@@ -1,0 +1,150 @@
+import cvxpy as cp
+import networkx as nx
+import numpy as np
+import pytest
+from oracles import OBJECTIVES, random_weights
+from scipy import sparse
+
+import knncut
+from knncut.objectives.objective import check_objective
+from knncut.solvers.flow import minimum_cut
+from knncut.solvers.isolated import Isolated
+from knncut.solvers.matrices import incidence
+from knncut.solvers.problem import Problem
+from knncut.solvers.sweep import Region
+from knncut.solvers.tv.program import Denoiser
+from knncut.solvers.tv.solver import _subgradient
+
+POINTS = np.random.default_rng(6).random((400, 2))
+GRAPH = knncut.knn_graph(POINTS)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_compiled_minimum_cut_solves_the_same_program_as_cvxpy(seed):
+    edges = GRAPH.adjacency if seed == 0 else sparse.csr_array(random_weights(seed, 40, seed % 2))
+    surplus = np.random.default_rng(seed).normal(size=edges.shape[0]) * edges.sum(axis=1)
+    difference, weight = incidence(edges)
+    u = cp.Variable(len(surplus), bounds=[0, 1])
+    program = cp.Problem(cp.Minimize(weight @ cp.abs(difference @ u) - surplus @ u))
+    side = minimum_cut(edges, surplus)
+    found = weight @ np.abs(difference @ side.astype(float)) - surplus @ side
+    assert found == pytest.approx(program.solve(cp.CLARABEL), rel=1e-6)
+
+
+def test_the_dual_program_minimises_the_primal_objective():
+    edges = sparse.csr_array(random_weights(0, 30, weighted=True)) / 10
+    difference, weight = incidence(edges)
+    denoise, u = Denoiser(edges, "CLARABEL"), cp.Variable(30)
+    for g in np.random.default_rng(0).normal(size=(2, 30)):
+        objective = weight @ cp.abs(difference @ u) + cp.sum_squares(u - g) / 2
+        lowest = cp.Problem(cp.Minimize(objective)).solve(cp.CLARABEL)
+        _, u.value = denoise(g)
+        assert objective.value == pytest.approx(lowest, rel=1e-2)
+
+
+def test_the_cheeger_step_is_a_subgradient_of_the_distance_to_the_median():
+    rng = np.random.default_rng(0)
+    edges = sparse.csr_array(random_weights(0, 21))
+    problem = Problem(edges, np.ones(21, dtype=np.int64), check_objective("cheeger"), 2)
+    u, *others = rng.normal(size=(50, 21))
+    sweep = Region(problem).sweep(u)
+    s = _subgradient(sweep) / problem.value(sweep.upper_side(sweep.best).astype(np.int32))
+    assert s @ u == pytest.approx(np.abs(u - np.median(u)).sum())
+    assert all(s @ v <= np.abs(v - np.median(v)).sum() for v in others)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("n_clusters", [2, 4])
+def test_it_descends_from_the_spectral_cut(objective, n_clusters):
+    options = {"objective": objective, "n_clusters": n_clusters}
+    start = knncut.balanced_cut(GRAPH, method="spectral", **options)
+    cut = knncut.balanced_cut(GRAPH, method="tv", **options)
+    assert (cut.history[0], cut.history[-1]) == pytest.approx((start.value, cut.value))
+    assert (np.diff(cut.history) < 0).all()
+    assert cut.value < start.value
+    rounded = cut.relaxed > 0.5 if n_clusters == 2 else cut.relaxed.argmax(axis=1)
+    assert knncut.cut_value(GRAPH, rounded, objective) == pytest.approx(cut.value)
+
+
+def test_column_r_of_the_relaxed_functions_belongs_to_cluster_r():
+    cut = knncut.cheeger(GRAPH, n_clusters=4, method="tv")
+    assert np.array_equal(cut.relaxed.argmax(axis=1), cut.labels)
+    assert cut.relaxed.sum(axis=1) == pytest.approx(1)
+
+
+def test_the_relaxed_function_is_no_better_than_its_best_level_set():
+    cut = knncut.cheeger(GRAPH, method="tv")
+    spread = np.abs(cut.relaxed - np.median(cut.relaxed)).sum()
+    assert cut.value <= knncut.total_variation(GRAPH, cut.relaxed) / spread < cut.history[-2]
+
+
+def test_a_stationary_start_is_returned_as_its_indicator():
+    cut = knncut.cheeger(nx.barbell_graph(5, 0), method="tv")
+    assert cut.history == (0.2,)
+    assert sorted(cut.relaxed) == [0] * 5 + [1] * 5
+
+
+@pytest.mark.parametrize("n_clusters", [2, 3])
+def test_it_descends_from_init(n_clusters):
+    stripes = (POINTS[:, 0] * n_clusters).astype(int)
+    cut = knncut.cheeger(GRAPH, method="tv", init=stripes)
+    assert cut.history[0] == pytest.approx(knncut.cut_value(GRAPH, stripes))
+    assert cut.value < cut.history[0]
+
+
+def test_odd_graphs_keep_their_floor_and_never_get_worse():
+    for seed in range(40):
+        weights, n_clusters = random_weights(seed, 12, connected=seed % 3), 2 + seed % 2
+        options = {"objective": OBJECTIVES[seed // 2 % 4], "n_clusters": n_clusters, "min_size": 3}
+        graph = knncut.Graph(weights * 10.0 ** (seed - 20))
+        cut = knncut.balanced_cut(graph, method="tv", **options)
+        assert cut.n_clusters == n_clusters
+        assert cut.sizes.min() >= 3
+        start = knncut.balanced_cut(graph, method="spectral", **options)
+        assert cut.value <= start.value * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("solver", ["OSQP", "scs"])
+def test_other_solvers_descend_too(solver):
+    cut = knncut.cheeger(GRAPH, method="tv", solver=solver)
+    assert cut.value == pytest.approx(knncut.cheeger(GRAPH, method="tv").value, rel=0.05)
+
+
+@pytest.mark.parametrize("solver", ["SCIPY", "no such solver"])
+def test_a_solver_that_cannot_do_it_is_refused(solver):
+    with pytest.raises(ValueError, match=r"quadratic programs \(.*'CLARABEL'"):
+        knncut.cheeger(GRAPH, method="tv", solver=solver)
+
+
+def test_a_failed_solve_is_reported_and_leaves_the_start(monkeypatch):
+    monkeypatch.setattr(Isolated, "call_kept", lambda *_: ("infeasible", None))
+    with pytest.warns(knncut.KnncutWarning, match="CLARABEL ended with status 'infeasible'"):
+        cut = knncut.cheeger(GRAPH, method="tv")
+    assert cut.value == knncut.cheeger(GRAPH, method="spectral").value
+
+
+def test_a_time_limit_leaves_the_best_cut_so_far():
+    cut = knncut.cheeger(GRAPH, method="tv", time_limit=1e-9)
+    assert cut.history == pytest.approx([knncut.cheeger(GRAPH, method="spectral").value])
+
+
+def test_large_graphs_are_refused():
+    with pytest.raises(ValueError, match=r'500,000 edges.*method="multilevel"'):
+        knncut.cheeger(knncut.Graph(np.ones((1100, 1100))), method="tv")
+    with pytest.raises(ValueError, match=r'factorises.*method="multilevel"'):
+        knncut.cheeger(nx.gnm_random_graph(16_000, 90_000, seed=0), method="tv", min_size=100)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"solver": "OSQP"}, ValueError, "not of 'multilevel'"),
+        ({"method": "tv", "solver": 3}, TypeError, "name of a cvxpy solver"),
+        ({"method": "spectral", "time_limit": 1}, ValueError, "time_limit applies"),
+        ({"method": "tv", "time_limit": float("nan")}, ValueError, "more than 0"),
+        ({"method": "tv", "time_limit": "1"}, TypeError, "number of seconds"),
+    ],
+)
+def test_options_that_would_be_ignored_are_refused(options, error, message):
+    with pytest.raises(error, match=message):
+        knncut.cheeger(GRAPH, **options)
