@@ -35,7 +35,8 @@ class Graph:
         How a graph was built from points; None where they do not apply. `dim` counts columns.
     intrinsic_dim : float or None
         The dimension of the surface that the points lie on, estimated from the distances to their
-        neighbours. Only a k-NN graph with k of 2 or more has one. It runs low from about 6 up.
+        neighbours. Only a k-NN graph with k of 2 or more has one. It runs low in high
+        dimensions: 5.4 for 10,000 points in a 6-D cube.
     neighbors : "exact", "approximate" or None
         Which kind of search found the edges.
 

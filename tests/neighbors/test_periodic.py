@@ -35,6 +35,17 @@ def test_epsilon_graph_matches_brute_force(n_columns, period):
     np.testing.assert_array_equal(graph.adjacency.toarray(), distances <= radius)
 
 
+@pytest.mark.parametrize("n_columns", [1, 2, 3])
+def test_sparse_points_see_past_the_padding(n_columns):
+    generator = np.random.default_rng(n_columns)
+    clump = generator.normal(0, 0.01, (600, n_columns))
+    X = np.vstack([clump, generator.random((12, n_columns))])
+    distances = distances_by_hand(X, 1)
+    chosen = distances <= np.sort(distances, axis=1)[:, [4]]
+    graph = knncut.knn_graph(X, 5, period=1, weights="binary")
+    np.testing.assert_array_equal(graph.adjacency.toarray(), chosen | chosen.T)
+
+
 def test_rows_a_period_apart_are_copies():
     graph = knncut.knn_graph([[0], [360], [-1e-20], [90], [-270], [200]], 1, period=360)
     assert graph.vertex_of_row.tolist() == [0, 0, 0, 1, 1, 2]
