@@ -1,0 +1,103 @@
+"""Bases for any number of features, scaled so that the penalty is the coefficients' norm."""
+
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+COST = 8.0
+POWER = 3
+
+
+class Basis(Protocol):
+    """A finite set of functions on the unit cube."""
+
+    name: str
+    size: int
+
+    def __call__(self, coordinates: np.ndarray) -> np.ndarray:
+        """Evaluate the raw functions at coordinates of shape (m, n), in shape (size, n)."""
+
+    def whitening(self) -> np.ndarray:
+        """Return the matrix that turns the raw functions into ones of unit penalty."""
+
+
+class CosineCross:
+    """The products of cosines with the least mixed-derivative penalty: a hyperbolic cross."""
+
+    name = "cross"
+
+    def __init__(self, n_features: int, max_size: int) -> None:
+        # A mode is (penalty, its parent, its last axis, that axis's frequency): the parent is the
+        # mode without that last factor. Growing a bound keeps whole ties, so no axis is favoured.
+        bound = COST
+        modes = self._modes_within(bound, n_features)
+        for _ in range(200):
+            bound *= 1.25
+            larger = self._modes_within(bound, n_features, max_size)
+            if len(larger) > max_size:
+                break
+            modes = larger
+        self._modes = modes
+        self.size = len(modes) - 1
+
+    @staticmethod
+    def _modes_within(
+        bound: float, n_features: int, max_size: float = np.inf
+    ) -> list[tuple[float, int, int, int]]:
+        modes = [(1.0, 0, -1, 0)]
+        for parent, (penalty, _, last_axis, _) in enumerate(modes):
+            highest = int((bound / (penalty * COST)) ** (1 / POWER))
+            modes.extend(
+                (penalty * COST * frequency**POWER, parent, axis, frequency)
+                for frequency in range(1, highest + 1)
+                for axis in range(last_axis + 1, n_features)
+            )
+            if len(modes) > max_size:
+                break
+        return modes
+
+    def __call__(self, coordinates: np.ndarray) -> np.ndarray:
+        values = np.empty((len(self._modes), coordinates.shape[1]))
+        values[0] = 1
+        factors = {}
+        for index, (_, parent, axis, frequency) in enumerate(self._modes[1:], start=1):
+            if parent == 0:
+                values[index] = np.sqrt(2) * np.cos(np.pi * frequency * coordinates[axis])
+                factors[axis, frequency] = values[index]
+            else:
+                np.multiply(values[parent], factors[axis, frequency], out=values[index])
+        return values[1:]
+
+    def whitening(self) -> np.ndarray:
+        return np.diag([penalty**-0.5 for penalty, *_ in self._modes[1:]])
+
+
+class MaternLandmarks:
+    """Matérn-3/2 bumps on landmarks: an isotropic Sobolev penalty on the whole space."""
+
+    name = "kernel"
+
+    def __init__(self, landmarks: np.ndarray, relative_length: float) -> None:
+        self._centre = landmarks.mean(axis=1, keepdims=True)
+        self._landmarks = landmarks
+        typical_distance = np.sqrt(2 * landmarks.var(axis=1).sum()) or 1.0
+        self._rate = np.sqrt(3) / (relative_length * typical_distance)
+        self.size = landmarks.shape[1]
+
+    def __call__(self, coordinates: np.ndarray) -> np.ndarray:
+        landmarks = self._rate * (self._landmarks - self._centre)
+        points = self._rate * (coordinates - self._centre)
+        distance = (-2 * landmarks.T) @ points
+        distance += (landmarks**2).sum(axis=0)[:, None]
+        distance += (points**2).sum(axis=0)
+        np.sqrt(np.maximum(distance, 0, out=distance), out=distance)
+        values = np.exp(-distance)
+        distance += 1
+        values *= distance
+        return values
+
+    def whitening(self) -> np.ndarray:
+        identity = np.eye(self.size)
+        factor = np.linalg.cholesky(self(self._landmarks) + 1e-9 * identity)
+        return solve_triangular(factor, identity, lower=True, check_finite=False)

@@ -1,0 +1,81 @@
+"""Cosine series on the unit cube, sampled at the centres of a regular grid of cells.
+
+The last ``len(shape)`` axes of an array are the cube's; any before them are a batch.
+"""
+
+from functools import lru_cache, reduce
+from math import prod
+
+import numpy as np
+from scipy import fft
+
+Shape = tuple[int, ...]
+
+# On short axes a matrix product beats the fast transform.
+_MAX_MATRIX_CELLS = 256
+
+
+@lru_cache(maxsize=256)
+def _cosine_matrix(n_modes: int, n_cells: int) -> np.ndarray:
+    """Return the orthonormal cosines at the cell centres, in shape (n_modes, n_cells)."""
+    return fft.idct(np.eye(n_modes, n_cells, dtype=np.float32), norm="ortho") * n_cells**0.5
+
+
+def _apply(matrix: np.ndarray, array: np.ndarray, axis: int) -> np.ndarray:
+    """Multiply by `matrix` along a negative `axis`, with no transposed copy."""
+    if axis == -1:
+        product = array.reshape(-1, array.shape[-1]) @ matrix.T
+    else:
+        product = matrix @ array.reshape(-1, array.shape[axis], prod(array.shape[axis + 1 :]))
+    return product.reshape(*array.shape[:axis], -1, *array.shape[axis:][1:])
+
+
+def synthesise(coefficients: np.ndarray, cells: Shape) -> np.ndarray:
+    """Evaluate a series in the orthonormal cosines at the centres of `cells`."""
+    values = coefficients
+    for axis in range(-1, -len(cells) - 1, -1):
+        if cells[axis] <= _MAX_MATRIX_CELLS:
+            values = _apply(_cosine_matrix(values.shape[axis], cells[axis]).T, values, axis)
+        else:
+            values = fft.idct(values, n=cells[axis], axis=axis, norm="ortho") * cells[axis] ** 0.5
+    return values
+
+
+def analyse(masses: np.ndarray, modes: Shape) -> np.ndarray:
+    """Sum `masses` against each of the lowest `modes` cosines: the adjoint of `synthesise`."""
+    for axis in range(-len(modes), 0):
+        n_cells = masses.shape[axis]
+        if n_cells <= _MAX_MATRIX_CELLS:
+            masses = _apply(_cosine_matrix(modes[axis], n_cells), masses, axis)
+        else:
+            spectrum = fft.dct(masses, axis=axis, norm="ortho")
+            masses = spectrum.take(np.arange(modes[axis]), axis) * n_cells**0.5
+    return masses
+
+
+def resize(coefficients: np.ndarray, modes: Shape) -> np.ndarray:
+    """Cut a series, or pad it with zeros, to `modes`."""
+    resized = np.zeros(coefficients.shape[: -len(modes)] + modes, coefficients.dtype)
+    shared = tuple(map(slice, np.minimum(coefficients.shape, resized.shape)))
+    resized[shared] = coefficients[shared]
+    return resized
+
+
+def coarsen(masses: np.ndarray, cells: Shape) -> np.ndarray:
+    """Halve each axis, adding neighbours, until it has as few cells as `cells` asks."""
+    for axis in range(-len(cells), 0):
+        while masses.shape[axis] > cells[axis]:
+            rest = (slice(None),) * (-1 - axis)
+            masses = masses[..., ::2, *rest] + masses[..., 1::2, *rest]
+    return masses
+
+
+def cells_for(modes: Shape, cells_per_mode: float, least: int) -> Shape:
+    """Return for each axis the least power of two with `cells_per_mode` cells to each mode."""
+    return tuple(max(least, 1 << int(np.ceil(np.log2(cells_per_mode * n)))) for n in modes)
+
+
+def power_sum(modes: Shape, units: np.ndarray, power: int) -> np.ndarray:
+    """Return Σ_j (l_j / units_j)^power at every frequency l of the box `modes`."""
+    terms = [(np.arange(n) / unit) ** power for n, unit in zip(modes, units, strict=True)]
+    return reduce(np.add.outer, terms).astype(np.float32)

@@ -1,0 +1,123 @@
+"""Measures of how evenly points fill the unit cube."""
+
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+from sklearn.utils import check_array
+
+_DISCREPANCY_CELLS = 1 << 22
+_MESH_NORM_GAP = 1e-6
+_MAX_HALVINGS = 400
+
+
+class Bounds(NamedTuple):
+    """An interval that holds the true value. Its ends are equal where the value is exact."""
+
+    lower: float
+    upper: float
+
+
+def star_discrepancy(points: ArrayLike) -> Bounds:
+    """Bound the largest gap between a box [0, x)'s volume and its share of the points.
+
+    The result is exact in one dimension. In m dimensions it comes from a grid of up to four
+    million cells, and the bounds are at most about m / 2^(22/m) apart.
+
+    Parameters
+    ----------
+    points : array-like of shape (n_samples, n_features), in [0, 1]
+
+    Examples
+    --------
+    >>> star_discrepancy([[0.25], [0.75]])
+    Bounds(lower=0.25, upper=0.25)
+    """
+    cube = _check_in_cube(points)
+    n_points, n_features = cube.shape
+    midpoints = (np.arange(n_points)[:, None] + 0.5) / n_points
+    marginal = float(np.abs(np.sort(cube, axis=0) - midpoints).max() + 0.5 / n_points)
+    side = int(_DISCREPANCY_CELLS ** (1 / n_features)) - 1
+    if n_features == 1 or side < 2:
+        return Bounds(marginal, marginal if n_features == 1 else 1.0)
+
+    # Entry i of `share` and of `volume` belongs to the box with its far corner at i / side.
+    shape = (side + 1,) * n_features
+    corner = np.minimum((cube * side).astype(np.intp) + 1, side)
+    share = np.bincount(np.ravel_multi_index(tuple(corner.T), shape), minlength=np.prod(shape))
+    share = reduce(np.cumsum, range(n_features), share.reshape(shape) / n_points)
+    volume = reduce(np.multiply.outer, [np.linspace(0, 1, side + 1)] * n_features)
+    inner, outer = (slice(-1),) * n_features, (slice(1, None),) * n_features
+    lower = max(marginal, np.abs(share - volume).max())
+    upper = max(lower, (share[outer] - volume[inner]).max(), (volume[outer] - share[inner]).max())
+    return Bounds(float(lower), float(upper))
+
+
+def mesh_norm(points: ArrayLike) -> Bounds:
+    """Bound the radius of the largest empty ball on the unit torus.
+
+    The result is exact in one dimension. Beyond, branch and bound narrows it to one part in a
+    million, or as far as a budget linear in the number of points allows.
+
+    Parameters
+    ----------
+    points : array-like of shape (n_samples, n_features), in [0, 1]
+
+    Examples
+    --------
+    >>> mesh_norm([[0.25], [0.5]])
+    Bounds(lower=0.375, upper=0.375)
+    """
+    torus = _check_in_cube(points) % 1
+    n_points, n_features = torus.shape
+    if n_features == 1:
+        ordered = np.sort(torus[:, 0])
+        radius = float(np.diff(ordered, append=ordered[0] + 1).max() / 2)
+        return Bounds(radius, radius)
+
+    tree = KDTree(torus, boxsize=1)
+    centres, half_sides = np.full((1, n_features), 0.5), np.full(n_features, 0.5)
+    lower, budget = 0.0, 200_000 + 16 * n_points
+    for halving in range(_MAX_HALVINGS):
+        distances = tree.query(centres)[0]
+        reach = np.linalg.norm(half_sides)
+        lower, upper = max(lower, distances.max()), distances.max() + reach
+        centres = centres[distances + reach >= lower]
+        budget -= 2 * len(centres)
+        if upper - lower <= _MESH_NORM_GAP * lower or budget < 0:
+            break
+        axis = halving % n_features
+        half_sides[axis] /= 2
+        step = half_sides * (np.arange(n_features) == axis)
+        centres = np.concatenate([centres - step, centres + step])
+    return Bounds(float(lower), float(max(lower, upper)))
+
+
+def fill_distance(points: ArrayLike, probes: ArrayLike) -> float:
+    """Return the computational fill distance: how far the farthest probe is from every point.
+
+    Parameters
+    ----------
+    points : array-like of shape (n_samples, n_features)
+    probes : array-like of shape (n_probes, n_features)
+        A second, independent sample of the same distribution. Distances are Euclidean.
+
+    Examples
+    --------
+    >>> fill_distance([[0.0, 0.0], [1.0, 0.0]], [[0.25, 0.0], [1.0, 0.5]])
+    0.5
+    """
+    sample = check_array(points, input_name="points")
+    queries = check_array(probes, input_name="probes")
+    if sample.shape[1] != queries.shape[1]:
+        raise ValueError(f"points have {sample.shape[1]} features, but probes {queries.shape[1]}.")
+    return float(KDTree(sample).query(queries)[0].max())
+
+
+def _check_in_cube(points: ArrayLike) -> np.ndarray:
+    cube = check_array(points, dtype=np.float64, input_name="points")
+    if cube.min() < 0 or cube.max() > 1:
+        raise ValueError(f"points must lie in [0, 1], but span [{cube.min()}, {cube.max()}].")
+    return cube
