@@ -4,9 +4,15 @@ from typing import Protocol
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.sparse import csr_array
 
-COST = 8.0
-POWER = 3
+from regression.rows import blocks
+
+# A factor cos(π l x) multiplies a mode's penalty by _COST * l**_POWER.
+_COST = 8.0
+_POWER = 3
+_POINTS_PER_LANDMARK = 10
+_LLOYD_STEPS = 2
 
 
 class Basis(Protocol):
@@ -30,7 +36,7 @@ class CosineCross:
     def __init__(self, n_features: int, max_size: int) -> None:
         # A mode is (penalty, its parent, its last axis, that axis's frequency): the parent is the
         # mode without that last factor. Growing a bound keeps whole ties, so no axis is favoured.
-        bound = COST
+        bound = _COST
         modes = self._modes_within(bound, n_features)
         for _ in range(200):
             bound *= 1.25
@@ -47,9 +53,9 @@ class CosineCross:
     ) -> list[tuple[float, int, int, int]]:
         modes = [(1.0, 0, -1, 0)]
         for parent, (penalty, _, last_axis, _) in enumerate(modes):
-            highest = int((bound / (penalty * COST)) ** (1 / POWER))
+            highest = int((bound / (penalty * _COST)) ** (1 / _POWER))
             modes.extend(
-                (penalty * COST * frequency**POWER, parent, axis, frequency)
+                (penalty * _COST * frequency**_POWER, parent, axis, frequency)
                 for frequency in range(1, highest + 1)
                 for axis in range(last_axis + 1, n_features)
             )
@@ -78,10 +84,11 @@ class MaternLandmarks:
 
     name = "kernel"
 
-    def __init__(self, landmarks: np.ndarray, relative_length: float) -> None:
+    def __init__(self, coordinates: np.ndarray, max_size: int, relative_length: float) -> None:
+        landmarks = _spread_landmarks(coordinates, max_size)
         self._centre = landmarks.mean(axis=1, keepdims=True)
         self._landmarks = landmarks
-        typical_distance = np.sqrt(2 * landmarks.var(axis=1).sum()) or 1.0
+        typical_distance = np.sqrt(2 * coordinates.var(axis=1).sum()) or 1.0
         self._rate = np.sqrt(3) / (relative_length * typical_distance)
         self.size = landmarks.shape[1]
 
@@ -101,3 +108,19 @@ class MaternLandmarks:
         identity = np.eye(self.size)
         factor = np.linalg.cholesky(self(self._landmarks) + 1e-9 * identity)
         return solve_triangular(factor, identity, lower=True, check_finite=False)
+
+
+def _spread_landmarks(coordinates: np.ndarray, size: int) -> np.ndarray:
+    """Start from the first of the shuffled points, and move each to the mean of those nearest it.
+
+    Written out because scikit-learn's k-means starts OpenMP threads, which do not survive a fork.
+    """
+    points = np.ascontiguousarray(coordinates[:, : _POINTS_PER_LANDMARK * size].T)
+    landmarks = points[:size]
+    for _ in range(_LLOYD_STEPS if len(points) > size else 0):
+        half_norms = (landmarks**2).sum(axis=1) / 2
+        parts = blocks(len(points), 1024)
+        nearest = np.concatenate([(points[p] @ landmarks.T - half_norms).argmax(1) for p in parts])
+        _, cluster, sizes = np.unique(nearest, return_inverse=True, return_counts=True)
+        landmarks = csr_array((1 / sizes[cluster], (cluster, np.arange(len(points))))) @ points
+    return landmarks.T.copy()

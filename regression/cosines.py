@@ -3,6 +3,7 @@
 The last ``len(shape)`` axes of an array are the cube's; any before them are a batch.
 """
 
+from dataclasses import dataclass
 from functools import lru_cache, reduce
 from math import prod
 
@@ -75,7 +76,18 @@ def cells_for(modes: Shape, cells_per_mode: float, least: int) -> Shape:
     return tuple(max(least, 1 << int(np.ceil(np.log2(cells_per_mode * n)))) for n in modes)
 
 
-def power_sum(modes: Shape, units: np.ndarray, power: int) -> np.ndarray:
-    """Return Σ_j (l_j / units_j)^power at every frequency l of the box `modes`."""
-    terms = [(np.arange(n) / unit) ** power for n, unit in zip(modes, units, strict=True)]
-    return reduce(np.add.outer, terms).astype(np.float32)
+@dataclass(frozen=True)
+class Penalty:
+    """The cost (Σ_j (l_j / cutoffs_j)²)^order of frequency l: a Sobolev seminorm."""
+
+    cutoffs: np.ndarray  # for each axis, the frequency that is halved where the density is 1
+    order: int
+
+    def scaled(self, factor: np.ndarray | float) -> "Penalty":
+        """Multiply the cutoffs by `factor`."""
+        return Penalty(self.cutoffs * factor, self.order)
+
+    def diagonal(self, modes: Shape) -> np.ndarray:
+        """Return the cost of every frequency in the box `modes`."""
+        terms = [(np.arange(n) / c) ** 2 for n, c in zip(modes, self.cutoffs, strict=True)]
+        return reduce(np.add.outer, terms).astype(np.float32) ** self.order

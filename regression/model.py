@@ -20,7 +20,7 @@ _PILOT_POINTS = 3000
 _PILOT_BASIS_SIZE = 250
 _MAX_CROSS_SIZE = 1000
 _MAX_CROSS_FEATURES = 100
-_MAX_LANDMARKS = 3000
+_MAX_LANDMARKS = 2000
 _FUNCTIONS_PER_FREEDOM = 12
 _RELATIVE_LENGTHS = (0.3, 1.0, 3.0)
 
@@ -87,12 +87,12 @@ class Training:
         sample = sample_rows.distinct()
         fixed_map = self._domain is not None or len(sample) == 1
         maps = [linear_map(bounds)] if fixed_map else candidate_maps(sample, bounds)
-        use_grid = self._may_use_grid(len(columns)) and len(sample) > _MIN_GRID_POINTS
-        fit: grid.GridFit | RidgeFit
-        if use_grid:
-            basis, (to_cube, fit) = "grid", self._tune_grid(rows, sample_rows, maps)
-        else:
-            basis, to_cube, fit = _tune_basis(rows.distinct(), maps, self._basis)
+        if self._may_use_grid(len(columns)) and len(sample) > _MIN_GRID_POINTS:
+            to_cube, grid_fit = self._tune_grid(rows, sample_rows, maps)
+            link = self._link(grid_fit.held_out)
+            smoother = grid_fit.smoother(calibrated=isinstance(link, Sigmoid))
+            return Model("grid", columns, to_cube, smoother, link)
+        basis, to_cube, fit = _tune_basis(rows.distinct(), maps, self._basis)
         return Model(basis, columns, to_cube, fit.smoother(), self._link(fit.held_out))
 
     def _may_use_grid(self, n_features: int) -> bool:
@@ -128,7 +128,7 @@ def _tune_basis(
         return CosineCross(n_features, min(size, _MAX_CROSS_SIZE, 4 * coordinates.shape[1]))
 
     def kernel(coordinates: np.ndarray, size: int, length: float) -> Basis:
-        return MaternLandmarks(coordinates[:, :size].copy(), length)
+        return MaternLandmarks(coordinates, size, length)
 
     if choice == "cross" and n_features > _MAX_CROSS_SIZE:
         raise ValueError(f"basis='cross' takes up to {_MAX_CROSS_SIZE} features, not {n_features}.")
@@ -146,8 +146,10 @@ def _tune_basis(
             fit = RidgeFit(build(coordinates, _PILOT_BASIS_SIZE), coordinates, pilot.counts)
             trials.append((fit.held_out.loss(), fit.degrees_of_freedom, to_cube, build))
     _, freedom, to_cube, build = min(trials, key=lambda trial: trial[0])
-    # Functions far beyond those that the data can pay for would only cost time.
+    # Functions far beyond those that the data can pay for would only cost time, as would more
+    # than one landmark to three points.
     wanted = _FUNCTIONS_PER_FREEDOM * freedom * np.sqrt(len(rows) / len(pilot))
+    wanted = min(wanted, max(_MAX_LANDMARKS / 2, len(rows) / 3))
     coordinates = to_cube(rows.points)
     basis = build(coordinates, int(np.clip(wanted, _PILOT_BASIS_SIZE, _MAX_LANDMARKS)))
     return basis.name, to_cube, RidgeFit(basis, coordinates, rows.counts)

@@ -9,23 +9,24 @@ from math import prod
 
 import numpy as np
 
-from regression.cosines import Shape, analyse, cells_for, power_sum, synthesise
+from regression.cosines import Penalty, Shape, analyse, cells_for, synthesise
 
 
 class EmptyRegionCorrection:
     """The part of the inverse operator that a diagonal preconditioner misses."""
 
-    def __init__(self, mass: np.ndarray, cutoffs: np.ndarray, modes: Shape, ridge: float) -> None:
-        self._levels = []
-        for octave in range(1, int(np.log2(4 * cutoffs.max()))):
-            widths, penalty = cutoffs / 2**octave, 16.0**-octave
+    def __init__(self, mass: np.ndarray, penalty: Penalty, modes: Shape, ridge: float) -> None:
+        self._levels: list[tuple[np.ndarray, np.ndarray]] = []
+        step = 4.0**penalty.order
+        for octave in range(1, int(np.log2(4 * penalty.cutoffs.max()))):
+            widths, cost = penalty.cutoffs / 2**octave, step**-octave
             level_modes = tuple(min(n, int(2 * w) + 1) for n, w in zip(modes, widths, strict=True))
             cells = cells_for(level_modes, 1, least=4)
-            window = np.exp(-power_sum(level_modes, widths, 2))
+            window = np.exp(-Penalty(widths, order=1).diagonal(level_modes))
             density = synthesise(np.sqrt(window) * analyse(mass, level_modes), cells)
             density = np.maximum(density, 0) + ridge
-            finer_levels = 1 / (density + 16 * penalty) if self._levels else 1
-            response = np.maximum(1 / (density + penalty) - finer_levels, 0)
+            finer_levels = 1 / (density + step * cost) if self._levels else 1
+            response = np.maximum(1 / (density + cost) - finer_levels, 0)
             if response.max() > 1:
                 self._levels.append((window, response / prod(cells)))
 
