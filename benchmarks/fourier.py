@@ -56,10 +56,10 @@ def box(points: np.ndarray) -> np.ndarray:
 
 
 def synthetic(
-    truth: Probability, n: int, m: int, seeds: int, n_queries: int, correlated: bool = False
+    truth: Probability, n: int, m: int, seeds: list[int], n_queries: int, correlated: bool = False
 ) -> Iterator[Split]:
     """Draw uniform features, or normal ones with correlation 0.9, and their labels."""
-    for seed in range(seeds):
+    for seed in seeds:
         rng = np.random.default_rng(seed)
         if correlated:
             shared, own = rng.normal(size=(n + n_queries, 1)), rng.normal(size=(n + n_queries, m))
@@ -70,11 +70,11 @@ def synthetic(
         yield points[:n], points[n:], (rng.random(n) < eta[:n]).astype(int), eta[n:]
 
 
-def stored(path: Path, seeds: int) -> Iterator[Split]:
+def stored(path: Path, seeds: list[int]) -> Iterator[Split]:
     """Hold out 30% of each class of a stored data set."""
     with np.load(path) as arrays:
         X, y = arrays["X"].astype(np.float64), arrays["y"]
-    for seed in range(seeds):
+    for seed in seeds:
         yield tuple(train_test_split(X, y, test_size=0.3, stratify=y, random_state=seed))
 
 
@@ -155,7 +155,7 @@ def memory(options: argparse.Namespace) -> None:
     """Print the peak of what a fit allocates."""
     for m, sizes in ((3, (10**5, 10**6, 4 * 10**6)), (20, (10**4, 10**5, 4 * 10**5))):
         for n in sizes:
-            X, _, y, _ = next(synthetic(smooth, n, m, 1, 0))
+            X, _, y, _ = next(synthetic(smooth, n, m, [0], 0))
             tracemalloc.start()
             FourierClassifier().fit(X, y)
             peak = tracemalloc.get_traced_memory()[1]
@@ -193,7 +193,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2, 3, 4])
     parser.add_argument("--shapes", nargs="+", choices=shapes, default=shapes, help="for errors")
     parser.add_argument("--sizes", nargs="+", type=int, default=[10**4, 10**5, 10**6])
     options = parser.parse_args()

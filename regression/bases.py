@@ -11,6 +11,8 @@ from regression.rows import blocks
 # A factor cos(π l x) multiplies a mode's penalty by _COST * l**_POWER.
 _COST = 8.0
 _POWER = 3
+_MAX_MODES = 1000
+_MAX_LANDMARKS = 2000
 _POINTS_PER_LANDMARK = 10
 _LLOYD_STEPS = 2
 
@@ -33,7 +35,11 @@ class CosineCross:
 
     name = "cross"
 
-    def __init__(self, n_features: int, max_size: int) -> None:
+    def __init__(self, coordinates: np.ndarray, max_size: int) -> None:
+        n_features, n_points = coordinates.shape
+        if n_features > _MAX_MODES:
+            raise ValueError(f"basis='cross' takes up to {_MAX_MODES} features, not {n_features}.")
+        max_size = min(max_size, _MAX_MODES, 4 * n_points)
         # A mode is (penalty, its parent, its last axis, that axis's frequency): the parent is the
         # mode without that last factor. Growing a bound keeps whole ties, so no axis is favoured.
         bound = _COST
@@ -85,7 +91,9 @@ class MaternLandmarks:
     name = "kernel"
 
     def __init__(self, coordinates: np.ndarray, max_size: int, relative_length: float) -> None:
-        landmarks = _spread_landmarks(coordinates, max_size)
+        # On many points, more than one landmark to three of them gains next to nothing.
+        worthwhile = np.clip(coordinates.shape[1] // 3, _MAX_LANDMARKS // 2, _MAX_LANDMARKS)
+        landmarks = _spread_landmarks(coordinates, min(max_size, int(worthwhile)))
         self._centre = landmarks.mean(axis=1, keepdims=True)
         self._landmarks = landmarks
         typical_distance = np.sqrt(2 * coordinates.var(axis=1).sum()) or 1.0

@@ -28,7 +28,7 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
         ``"cross"`` is a hyperbolic cross of cosines, which favours effects of few features at a
         time. ``"kernel"`` is a Matérn-3/2 kernel on landmarks, which treats all directions alike.
         ``"auto"`` takes a full grid of cosines for up to three features and over 1,000 distinct
-        rows, and otherwise the better of those two.
+        rows, and otherwise the best blend of those two.
     domain : array-like of shape (n_features, 2), default=None
         The least and greatest value of each feature, which are then scaled linearly. With up to
         three features it lets `partial_fit` run in constant memory. By default the features are
@@ -41,10 +41,9 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
     ----------
     classes_ : ndarray of shape (n_classes,)
         The sorted labels.
-    basis_ : {"grid", "cross", "kernel"}
-        The basis in use.
-    scaling_ : {"linear", "rank"}
-        The scaling in use.
+    components_ : list of (basis, scaling, share)
+        What tuning chose: ``"grid"``, ``"cross"`` or ``"kernel"``; ``"linear"`` or ``"rank"``;
+        and the component's share of the probabilities.
     n_features_in_ : int
         The number of features seen in training.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -145,12 +144,8 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[most_probable]
 
     @property
-    def basis_(self) -> str:
-        return self._model().basis
-
-    @property
-    def scaling_(self) -> str:
-        return self._model().to_cube.name
+    def components_(self) -> list[tuple[str, str, float]]:
+        return [(one.basis, one.to_cube.name, one.share) for one in self._model().members]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_training")

@@ -66,8 +66,8 @@ def coarsen(masses: np.ndarray, cells: Shape) -> np.ndarray:
     """Halve each axis, adding neighbours, until it has as few cells as `cells` asks."""
     for axis in range(-len(cells), 0):
         while masses.shape[axis] > cells[axis]:
-            rest = (slice(None),) * (-1 - axis)
-            masses = masses[..., ::2, *rest] + masses[..., 1::2, *rest]
+            moved = np.moveaxis(masses, axis, 0)
+            masses = np.moveaxis(moved[::2] + moved[1::2], 0, axis)
     return masses
 
 

@@ -4,65 +4,24 @@ The rows are read once, into a histogram with two folds. Tuning and fitting then
 does not depend on their number.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 
+from regression.cells import ATOM_SHARE, GridSmoother, find_snaps
 from regression.cosines import Penalty, Shape, analyse, cells_for, coarsen, resize, synthesise
 from regression.multilevel import EmptyRegionCorrection
-from regression.rows import Rows, blocks
+from regression.rows import Rows
 from regression.scaling import CubeMap
 from regression.scores import HeldOut, fitted_classes
 from regression.solve import solve_penalised
 
-MAX_FEATURES = 3
-_CELLS_PER_AXIS = {1: 4096, 2: 256, 3: 64}
-_MAX_COUNTS_PER_FOLD = 1 << 23
-_HEAVY_CELL_SHARE = 0.01
 _TUNING_TOLERANCE = 2e-3
 _FINAL_TOLERANCE = 2e-4
 _LOWEST_CUTOFF = 0.5
+_HIGH_ORDER = 4
 _RIDGE = 0.1
-# Cosines are flat at the ends of the cube. An empty margin lets the fit keep its slope there.
-_MARGIN = 0.1
-
-
-def _position(coordinates: np.ndarray, side: int) -> np.ndarray:
-    """Convert coordinates in [0, 1] to units of cells."""
-    return coordinates * (side * (1 - 2 * _MARGIN)) + side * _MARGIN
-
-
-def histogram(rows: Rows, to_cube: CubeMap) -> np.ndarray:
-    """Add up the weights by class, fold and cell, in shape (n_classes, 2, *cells).
-
-    A point's hash picks its fold, so copies stay together and histograms of chunks add up.
-    """
-    n_features = rows.points.shape[1]
-    side = _CELLS_PER_AXIS[n_features]
-    while rows.n_classes * side**n_features > _MAX_COUNTS_PER_FOLD and side > 16:
-        side //= 2
-    slot = np.empty(len(rows.points), np.intp)
-    for block in blocks(len(slot)):
-        index = 2 * rows.labels[block] + (rows.hashes[block] & 1).view(np.int64)
-        for coordinate in to_cube(rows.points[block]):
-            index = index * side + _position(coordinate, side).astype(np.intp)
-        slot[block] = index
-    shape = (rows.n_classes, 2) + (side,) * n_features
-    return np.bincount(slot, rows.weights, np.prod(shape)).reshape(shape)
-
-
-@dataclass(frozen=True)
-class GridSmoother:
-    """A cosine series, tabulated at the cell centres and interpolated between them."""
-
-    table: np.ndarray  # (n_fitted_classes, *cells)
-
-    def __call__(self, coordinates: np.ndarray) -> np.ndarray:
-        position = _position(coordinates, self.table.shape[-1]) - 0.5
-        return np.array(
-            [map_coordinates(values, position, order=1, mode="nearest") for values in self.table]
-        )
 
 
 @dataclass(frozen=True)
@@ -74,16 +33,26 @@ class _Trial:
 
 
 class GridFit:
-    """The search for the smoothing of one histogram, by two-fold cross-validation."""
+    """The search for the smoothing of one histogram, by two-fold cross-validation.
 
-    def __init__(self, counts: np.ndarray, n_points: float) -> None:
+    `counts` comes from `histogram`, and `sample` from `Rows.sample` on the same rows.
+    """
+
+    name = "grid"
+
+    def __init__(self, counts: np.ndarray, sample: Rows, to_cube: CubeMap) -> None:
         self._cells: Shape = counts.shape[2:]
-        self._n_points = n_points
+        # Hashes are uniform, so the sample's greatest tells how many distinct points there are.
+        self._n_points = len(np.unique(sample.hashes)) * 2.0**64 / float(sample.hashes.max())
+        self._snaps = find_snaps(to_cube(sample.points), sample.weights, self._cells[0])
         shares = (counts / counts.sum()).astype(np.float32)
-        # A heavy cell is an atom of the distribution: new rows land in it too, so both folds do.
         flat = shares.reshape(len(shares), 2, -1)
-        heavy = np.flatnonzero(flat.sum(axis=(0, 1)) > _HEAVY_CELL_SHARE)
-        flat[:, :, heavy] = flat[:, :, heavy].mean(axis=1, keepdims=True)
+        # Much weight that falls in one fold is one point, often repeated. New rows will land on it
+        # too, so it goes in both folds.
+        first, second = flat.sum(axis=0)
+        lopsided = np.maximum(first, second) > 4 * np.minimum(first, second)
+        atoms = np.flatnonzero(lopsided & (first + second > ATOM_SHARE))
+        flat[:, :, atoms] = flat[:, :, atoms].mean(axis=1, keepdims=True)
 
         fold, cell = np.nonzero(flat.sum(axis=0))
         self._held_out_counts = np.ascontiguousarray(flat[:, fold, cell], np.float64)
@@ -102,18 +71,16 @@ class GridFit:
         """The out-of-fold scores at the chosen smoothing."""
         return self._best.held_out
 
-    def smoother(self, calibrated: bool) -> GridSmoother:
-        """Fit both folds together, for a link that is or is not `calibrated` on `held_out`."""
+    def smoother(self) -> GridSmoother:
+        """Fit both folds together."""
         # Twice the data supports a higher cutoff, by an exponent between those for a jump,
-        # 1 / (m + 1), and for two derivatives, 1 / (m + 4). But a calibrated link already undoes
-        # the blur of the folds' cutoff, and would overshoot with another.
-        factor = 1 if calibrated else 2 ** (1 / (len(self._cells) + 3))
-        penalty = self._best.penalty.scaled(factor)
+        # 1 / (m + 1), and for two derivatives, 1 / (m + 4).
+        penalty = self._best.penalty.scaled(2 ** (1 / (len(self._cells) + 3)))
         start = self._best.coefficients.mean(axis=1, keepdims=True)
         sums = self._sums.mean(axis=1, keepdims=True)
         coefficients = self._solve(sums, penalty, start, _FINAL_TOLERANCE, cells_per_mode=3)
         table = self._prior + synthesise(coefficients, self._cells)
-        return GridSmoother(table[:, 0].astype(np.float64))
+        return GridSmoother(table[:, 0].astype(np.float64), self._snaps)
 
     def _typical_density(self, mass: np.ndarray) -> float:
         """Return the geometric mean, over rows, of the density on a coarse grid."""
@@ -122,25 +89,39 @@ class GridFit:
         return float(coarse.size * np.exp(occupied @ np.log(occupied)))
 
     def _scan(self) -> _Trial:
+        """Try every octave, as a fine pattern is invisible at a coarse cutoff."""
         n_axes = len(self._cells)
-        # Every octave is tried, as a fine pattern is invisible at a coarse cutoff.
-        highest = min(self._cells[0] / 2, self._n_points ** (1 / n_axes))
-        best = trial = self._try(Penalty(np.full(n_axes, _LOWEST_CUTOFF), order=2), None)
-        for _ in range(round(np.log2(highest / _LOWEST_CUTOFF))):
-            trial = self._try(trial.penalty.scaled(2), trial)
-            best = trial if trial.loss < best.loss else best
-        return best
+        octaves = 2.0 ** np.arange(np.log2(_LOWEST_CUTOFF), np.log2(self._cells[0]))
+        affordable = octaves <= self._n_points ** (1 / n_axes)
+        sweeps = [np.outer(octaves[affordable], np.ones(n_axes))]
+        # A fine pattern along one axis is lost in the noise of a fit that is fine along all.
+        for axis in np.eye(n_axes, dtype=bool) if n_axes > 1 else ():
+            sweeps.append(np.where(axis, octaves[-3:, None], _LOWEST_CUTOFF))
+
+        def trials() -> Iterator[_Trial]:
+            for sweep in sweeps:
+                trial = None
+                for cutoffs in sweep:
+                    yield (trial := self._try(Penalty(cutoffs, order=2), trial))
+
+        return min(trials(), key=lambda trial: trial.loss)
 
     def refine(self) -> None:
-        """Tune the cutoffs between octaves and axis by axis, and try a higher order."""
-        best, n_axes = self._best, len(self._cells)
-        stiffer = self._try(replace(best.penalty, order=3), best)
-        best = stiffer if stiffer.loss < best.loss else best
+        """Tune the cutoff between octaves, for a low and a high order, and then axis by axis."""
+        supple = self._either_way(self._best, 2**-0.5)
+        stiff = self._try(replace(supple.penalty, order=_HIGH_ORDER), supple)
+        stiff = self._either_way(stiff, 2**-0.25)
+        best = before = stiff if stiff.loss < supple.loss else supple
         # A feature that matters less wants a lower cutoff, which lets the others' rise.
-        for axis in range(n_axes if n_axes > 1 else 0):
-            best = self._descend(best, np.where(np.arange(n_axes) == axis, 0.5, 1.0))
-        raised = self._descend(best, np.sqrt(2))
-        self._best = self._descend(best, np.sqrt(0.5)) if raised is best else raised
+        for axis in np.eye(len(self._cells)) if len(self._cells) > 1 else ():
+            cutoffs = best.penalty.cutoffs
+            search = self._either_way if cutoffs @ axis < cutoffs.max() else self._descend
+            best = search(best, 0.5**axis)
+        self._best = best if best is before else self._descend(best, 2**0.25)
+
+    def _either_way(self, best: _Trial, factor: np.ndarray | float) -> _Trial:
+        moved = self._descend(best, factor)
+        return self._descend(best, 1 / factor) if moved is best else moved
 
     def _descend(self, best: _Trial, factor: np.ndarray | float) -> _Trial:
         """Multiply the cutoffs by `factor` for as long as that helps."""

@@ -24,7 +24,9 @@ class Clip:
         """Map scores of shape (n_fitted_classes, n) to probabilities, (n_classes, n)."""
         scores = all_classes(scores)
         corner = np.maximum(_CORNER_SHARE * self.prior, 1e-6)[:, None]
-        positive = scores + np.sqrt(scores**2 + 4 * corner**2)
+        # This is s + sqrt(s² + 4 corner²), in a form that does not cancel to 0.
+        size = np.abs(scores)
+        positive = scores + size + 4 * corner**2 / (size + np.sqrt(size**2 + 4 * corner**2))
         return positive / positive.sum(axis=0)
 
 
@@ -60,7 +62,8 @@ def choose_link(held_out: HeldOut, clip: Clip) -> Clip | Sigmoid:
 
 def _condense(held_out: HeldOut) -> tuple[np.ndarray, np.ndarray]:
     """Bound the work of a fit: pool close scores for two classes, thin the points for more."""
-    scores, counts = held_out.scores.astype(np.float64), held_out.counts
+    # An isolated point can have a wild held-out score, which would stretch the bins.
+    scores, counts = held_out.scores.astype(np.float64).clip(-1, 2), held_out.counts
     if len(scores) > 1:
         stride = 1 + scores.shape[1] // _MAX_POINTS
         return scores[:, ::stride], counts[:, ::stride]

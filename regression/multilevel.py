@@ -33,7 +33,7 @@ class EmptyRegionCorrection:
     def __call__(self, residual: np.ndarray) -> np.ndarray:
         correction = np.zeros_like(residual)
         for window, response in self._levels:
-            lowest = (..., *map(slice, window.shape))
+            lowest = tuple(map(slice, residual.shape[: -window.ndim] + window.shape))
             values = synthesise(window * residual[lowest], response.shape[-window.ndim :])
             correction[lowest] += window * analyse(response * values, window.shape)
         return correction

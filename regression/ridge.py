@@ -10,6 +10,7 @@ from regression.scores import HeldOut, fitted_classes
 
 _VALUES_PER_BLOCK = 1 << 22
 _MAX_HELD_OUT_COUNTS = 200_000
+_MIN_HELD_OUT_POINTS = 2000
 _RELATIVE_RIDGES = np.logspace(1, -10, 34)
 _MAX_HELD_OUT_SHARE = 0.02
 
@@ -35,7 +36,7 @@ class RidgeFit:
     """
 
     def __init__(self, basis: Basis, coordinates: np.ndarray, counts: np.ndarray) -> None:
-        self._basis = basis
+        self._basis, self.name = basis, basis.name
         self._prior = fitted_classes(counts).sum(axis=1, keepdims=True) / counts.sum()
         self._decompose(coordinates, counts / counts.sum())
         ridges = _RELATIVE_RIDGES * (self._spectrum[-1] or 1.0)
@@ -77,7 +78,7 @@ class RidgeFit:
     ) -> list[HeldOut]:
         """Score each class seen at each point, with that observation taken out of the fit."""
         total = counts.sum()
-        counts = counts[:, : max(_MAX_HELD_OUT_COUNTS // len(counts), self._basis.size)]
+        counts = counts[:, : max(_MAX_HELD_OUT_COUNTS // len(counts), _MIN_HELD_OUT_POINTS)]
         n_points = counts.shape[1]
         gains = 1 / (self._spectrum + ridges[:, None])
         coefficients = gains[:, None, :] * self._moments

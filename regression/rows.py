@@ -24,9 +24,16 @@ class DistinctRows:
     def __len__(self) -> int:
         return len(self.points)
 
-    def head(self, size: int) -> "DistinctRows":
-        """Return a uniform sample of at most `size` points."""
-        return DistinctRows(self.points[:size], self.counts[:, :size])
+    def stratified_sample(self, size: int) -> "DistinctRows":
+        """Return about `size` points, with more than their share of rare classes, reweighted."""
+        stratum = self.counts.argmax(axis=0)
+        inflation = np.zeros(len(self))
+        for label in np.unique(stratum):
+            members = np.flatnonzero(stratum == label)
+            quota = max(size * len(members) // len(self), size // (4 * len(self.counts)), 1)
+            inflation[members[:quota]] = max(1, len(members) / quota)
+        kept = np.flatnonzero(inflation)
+        return DistinctRows(self.points[kept], self.counts[:, kept] * inflation[kept])
 
 
 @dataclass(frozen=True)

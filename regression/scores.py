@@ -36,4 +36,6 @@ class HeldOut:
         clipped = np.clip(self.scores, 0, 1)
         weights = self.counts.sum(axis=0)
         hits = fitted_classes(self.counts)
-        return float((clipped * (clipped * weights - 2 * hits) + hits).sum() / weights.sum())
+        return float(
+            (hits * (1 - clipped) ** 2 + (weights - hits) * clipped**2).sum() / weights.sum()
+        )

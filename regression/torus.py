@@ -77,7 +77,9 @@ class TorusRegressor(RegressorMixin, BaseEstimator):
         """
         points, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         weights = check_weights(sample_weight, len(points))
-        self._settle_parameters(max(weights.sum(), np.count_nonzero(weights)), points.shape[1])
+        # Weights count as copies, but scaling them to a small sum takes no rows away.
+        n_rows = float(max(weights.sum(), np.count_nonzero(weights)))
+        self._settle_parameters(n_rows, points.shape[1])
         self.solver_ = self._choose_solver(*points.shape)
         self.coef_ = trigonometric.SOLVERS[self.solver_](
             points % 1,

@@ -79,8 +79,9 @@ def evaluate(coefficients: np.ndarray, points: np.ndarray) -> np.ndarray:
 def _nufft(kind: int, modes: tuple[int, ...], points: np.ndarray, data: np.ndarray) -> np.ndarray:
     import finufft
 
+    accuracy = 1e-15 * max(100, *modes)  # FINUFFT refuses less than rounding allows at this size
     # One thread, because a process that has started OpenMP threads hangs after a fork.
-    plan = finufft.Plan(kind, modes, eps=1e-13, isign=-1 if kind == 1 else 1, nthreads=1)
+    plan = finufft.Plan(kind, modes, eps=accuracy, isign=-1 if kind == 1 else 1, nthreads=1)
     plan.setpts(*np.ascontiguousarray(2 * np.pi * points.T))
     return plan.execute(np.ascontiguousarray(data, np.complex128))
 
