@@ -3,7 +3,6 @@
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.sparse import csr_array
 
 from regression.rows import blocks
@@ -113,9 +112,9 @@ class MaternLandmarks:
         return values
 
     def whitening(self) -> np.ndarray:
-        identity = np.eye(self.size)
-        factor = np.linalg.cholesky(self(self._landmarks) + 1e-9 * identity)
-        return solve_triangular(factor, identity, lower=True, check_finite=False)
+        factor = np.linalg.cholesky(self(self._landmarks) + 1e-9 * np.eye(self.size))
+        # SciPy's triangular solve measures slower: its BLAS threads compete with NumPy's.
+        return np.linalg.inv(factor)
 
 
 def _spread_landmarks(coordinates: np.ndarray, size: int) -> np.ndarray:
