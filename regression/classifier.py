@@ -28,7 +28,7 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
         ``"cross"`` is a hyperbolic cross of cosines, which favours effects of few features at a
         time. ``"kernel"`` is a Matérn-3/2 kernel on landmarks, which treats all directions alike.
         ``"auto"`` takes a full grid of cosines for up to three features and over 1,000 distinct
-        rows, and otherwise the best blend of those two.
+        rows, and otherwise the better of those two, or a blend.
     domain : array-like of shape (n_features, 2), default=None
         The least and greatest value of each feature, which are then scaled linearly. With up to
         three features it lets `partial_fit` run in constant memory. By default the features are

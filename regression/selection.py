@@ -16,6 +16,7 @@ _PILOT_BASIS_SIZE = 250
 _MAX_CROSS_FEATURES = 100
 _FUNCTIONS_PER_FREEDOM = 8
 _FINALIST_LOSS_RATIO = 1.1
+_MAX_BLENDED_POINTS = 20_000
 _RELATIVE_LENGTHS = (0.3, 1.0, 3.0)
 
 
@@ -46,7 +47,9 @@ def fit_finalists(
     for family in families:
         trials = ((candidate, candidate.fit(pilot, _PILOT_BASIS_SIZE)) for candidate in family)
         leaders.append(min(trials, key=lambda pair: pair[1].held_out.loss()))
-    close = _FINALIST_LOSS_RATIO * min(trial.held_out.loss() for _, trial in leaders)
+    # A runner-up doubles the cost, which is only worth it while a fit takes a second or so.
+    ratio = _FINALIST_LOSS_RATIO if len(rows) <= _MAX_BLENDED_POINTS else 1
+    close = ratio * min(trial.held_out.loss() for _, trial in leaders)
     finalists = []
     for candidate, trial in leaders:
         if trial.held_out.loss() <= close:
