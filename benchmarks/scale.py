@@ -17,7 +17,7 @@ _CHUNK_ROWS = 25_000
 
 
 def embeddings(n_rows: int, n_columns: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Rows from 100 overlapping clusters, each flat in 16 directions of its own, and their labels."""
+    """Labelled rows from 100 clusters, each wide in 16 directions of its own."""
     shapes = np.random.default_rng(0).normal(size=(100, 17, n_columns)).astype(np.float32)
     rng = np.random.default_rng(seed + 1)
     truth = rng.integers(100, size=n_rows)

@@ -40,7 +40,7 @@ class Region:
 
 def assign_cells(rows: Array, frame: Frame, centers: Array, workers: Workers) -> Integers:
     """Each row's cell."""
-    return nearest_center(frame.sketch(rows), centers, workers)
+    return nearest_center(frame.sketch(rows, workers)[0], centers, workers)
 
 
 def route_rows(
@@ -54,7 +54,7 @@ def route_rows(
     visits = np.ones((len(rows), len(spans)), dtype=bool)
 
     def route_block(block: slice) -> None:
-        remote = remoteness(frame.sketch(rows[block]), centers)
+        remote = remoteness(sketch[block], centers)
         nearest = np.partition(remote, n_probes)
         # Halfway to the next centre, so that another task's rounding moves no cell across it.
         horizon[block] = (nearest[:, :n_probes].max(axis=1) + nearest[:, n_probes]) / 2
@@ -63,8 +63,9 @@ def route_rows(
             visits[block, region] = probed[:, first:stop].any(axis=1)
 
     if n_probes < len(centers):
+        sketch, _ = frame.sketch(rows, workers)
         with single_threaded_blas():
-            workers.map(route_block, blocks(len(rows), 4 * TILE_ROWS))
+            workers.map(route_block, blocks(len(rows), TILE_ROWS))
     return horizon, visits
 
 

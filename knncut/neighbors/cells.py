@@ -29,9 +29,9 @@ from knncut.runtime.workers import Workers, blocks
 # The promise is 0.98; the rest covers the error of an estimate from a sample.
 _SAMPLE_RECALL = 0.99
 _RECALL_SAMPLE = 1024
-_CELLS_PER_ROOT = 1.5
+_CELLS_PER_ROOT = 2.5
 _MAX_CELLS = 8192
-_TRAINING_POINTS_PER_CELL = 32
+_TRAINING_POINTS_PER_CELL = 24
 _MAX_PROBED_SHARE = 0.5
 _MAX_EXACT_QUERIES = 2**14
 
@@ -49,8 +49,8 @@ class CellSearch(KeyedSearch):
         n_cells = 1 if exact else min(int(_CELLS_PER_ROOT * np.sqrt(n_points)), _MAX_CELLS)
         n_training = min(n_points, n_cells * _TRAINING_POINTS_PER_CELL)
         sample = cloud.take(self._generator.choice(n_points, n_training, replace=False))
-        self._frame = Frame.fit(sample, cloud.rows)
-        centers = train_centers(self._frame.sketch(sample), n_cells, workers)
+        self._frame = Frame.fit(sample, cloud.rows).reduced(sample, workers)
+        centers = train_centers(self._frame.sketch(sample, workers)[0], n_cells, workers)
 
         cell_of_rank = np.empty(n_points, dtype=np.int32)
         jobs = [(ranks, (self._frame, centers)) for ranks in cloud.blocks(np.arange(n_points))]
@@ -79,8 +79,9 @@ class CellSearch(KeyedSearch):
         sample = self._generator.permutation(self._every_point)[:_RECALL_SAMPLE]
         rows = self._cloud.take(self.rank_of_point[sample])
         neighbors, _ = self._decode(self._scan(sample, rows, self._every_point, k))
+        sketch, _ = self._frame.sketch(rows, self._workers)
         with single_threaded_blas():
-            turn_of_cell = remoteness(self._frame.sketch(rows), self._centers).argsort().argsort()
+            turn_of_cell = remoteness(sketch, self._centers).argsort().argsort()
         turns = np.take_along_axis(turn_of_cell, self._cell_of(neighbors), axis=1)
         return 1 + int(np.quantile(turns, _SAMPLE_RECALL, method="higher"))
 

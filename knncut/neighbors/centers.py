@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import sparse
 
-from knncut.neighbors.tiles import TILE_ROWS
 from knncut.runtime.arrays import Array, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.workers import Workers, blocks
 
 _LLOYD_STEPS = 4
+_ROWS_PER_TASK = 512
 
 
 def remoteness(sketch: Array, centers: Array) -> Array:
@@ -22,7 +22,7 @@ def nearest_center(sketch: Array, centers: Array, workers: Workers) -> Integers:
     with single_threaded_blas():
         cells = workers.map(
             lambda block: remoteness(sketch[block], centers).argmin(axis=1).astype(np.int32),
-            blocks(len(sketch), TILE_ROWS),
+            blocks(len(sketch), _ROWS_PER_TASK),
         )
     return np.concatenate(cells)
 

@@ -35,20 +35,16 @@ class Tiles:
     ) -> None:
         self._workers = workers
         if frame is None:
-            self.sketch, norms, unit = rows, (rows * rows).sum(axis=1), 1.0
+            norms = lengths = (rows * rows).sum(axis=1)
+            self.sketch, unit = rows, 1.0
             exact: Rows = (rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data)
         else:
-            self.sketch = np.empty(rows.shape, dtype=np.float32)
-            norms, unit, exact = np.empty(len(rows), np.float32), frame.scale**-2, read_only(rows)
-
-            def sketch_block(block: slice) -> None:
-                part = self.sketch[block] = frame.sketch(rows[block])
-                norms[block] = np.einsum("ij,ij->i", part, part)
-
-            workers.map(sketch_block, blocks(len(rows), TILE_COLUMNS))
+            self.sketch, lengths = frame.sketch(rows, workers)
+            norms = np.einsum("ij,ij->i", self.sketch, self.sketch)
+            unit, exact = frame.scale**-2, read_only(rows)
         # The worst that rounding, and underflow, can do to the norms and to a product.
         precision, n_terms = np.finfo(norms.dtype), rows.shape[1] + 16
-        floor = norms * (0.5 - n_terms * precision.eps) - n_terms * precision.tiny
+        floor = norms / 2 - n_terms * (precision.eps * lengths + precision.tiny)
         # Fresh copies have one type for the kernel, however the originals travelled.
         self._sieve = Sieve(
             exact, rank.astype(np.int32), group.astype(np.int32), floor, unit, rank_mask
