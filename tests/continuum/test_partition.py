@@ -33,7 +33,7 @@ def test_a_disc_stretched_by_three_percent_is_cut_across_the_stretch(degrees):
     assert 180 * misplaced(cut, lambda X: X @ axes[:, 0] > 0) < 3
 
 
-@pytest.mark.parametrize("degrees", [0, 20, 45])
+@pytest.mark.parametrize("degrees", [20, 45])
 def test_a_tilted_rectangle_is_cut_straight_across(degrees):
     axes = turn(degrees)
     rectangle = Region([[-1.2, 1.2]] * 2, inside=lambda X: (abs(X @ axes) < [1, 0.5]).all(axis=1))

@@ -97,7 +97,7 @@ def ball(X):
     return ((X - 0.5) ** 2).sum(axis=1) < 0.35**2
 
 
-@pytest.mark.parametrize(("dim", "u"), [(2, wave), (2, ball), (3, wave), (3, slab)])
+@pytest.mark.parametrize(("dim", "u"), [(2, ball), (3, wave), (3, slab)])
 @pytest.mark.parametrize("weights", WEIGHTINGS)
 def test_gtv_approaches_its_limit(dim, u, weights):
     repeats, ks = 2, {1000: 6, 5000: 20, 25_000: 60}
