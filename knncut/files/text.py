@@ -3,8 +3,6 @@
 import gzip
 from pathlib import Path
 
-UTF8 = "utf-8-sig"
-
 
 def suffix_of(path: Path) -> str:
     """The suffix that tells the format, in lower case and without ".gz"."""
@@ -17,7 +15,7 @@ def read_bytes(path: Path) -> bytes:
     return gzip.decompress(content) if path.suffix.lower() == ".gz" else content
 
 
-def read_text(path: Path, encoding: str = UTF8) -> str:
+def read_text(path: Path, encoding: str) -> str:
     """The file's text, with its line ends as they are."""
     try:
         return read_bytes(path).decode(encoding)

@@ -1,0 +1,1 @@
+"""The `knncut` command."""

@@ -1,0 +1,167 @@
+"""The command's options. Nothing heavy is imported here, so that --help answers at once."""
+
+import codecs
+from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+FORMATS = ("table", "xlsx", "parquet", "npy", "edges", "metis", "mtx", "gml", "graphml", "knng")
+OBJECTIVES = ("cheeger", "ratio", "conductance", "normalized")
+EFFORTS = ("fast", "standard", "thorough")
+
+_MARKS = {"comma": ",", "point": ".", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+_MISUSED = 2
+
+Add = Callable[..., Any]
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(_MISUSED, f"knncut: error: {message}. See {self.prog} --help.\n")
+
+
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import distributions
+
+        print("knncut", next((found.version for found in distributions(name="knncut")), "(source)"))
+        parser.exit()
+
+
+def build_parser() -> ArgumentParser:
+    """The parser of all the commands."""
+    parser = _Parser(
+        prog="knncut",
+        description="Cluster a table, an array or a graph by balanced cuts.",
+        epilog="example: knncut cluster data.csv --clusters 3 -o clustered.csv",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, purpose, usage, add_own_options in (
+        ("cluster", "add a column of clusters", "--clusters N -o OUT", _add_cluster),
+        ("score", "rate an existing partition", "--labels A", _add_score),
+    ):
+        command = commands.add_parser(
+            name,
+            prog=f"knncut {name}",
+            help=purpose,
+            description=f"{purpose.capitalize()}.",
+            usage=f"%(prog)s FILE {usage} [options]",
+        )
+        command.add_argument(
+            "file",
+            type=Path,
+            metavar="FILE",
+            help="a table (CSV, TSV, XLSX, Parquet), a .npy array, or a graph (METIS, edge list, "
+            "Matrix Market, GML, GraphML, .knng)",
+        )
+        command.set_defaults(output=None, plot=None, labels=None, labels_file=None)
+        add_own_options(command.add_argument)
+        _add_running(command.add_argument)
+        _add_features(command.add_argument_group("features").add_argument)
+        _add_graph(command.add_argument_group("the graph").add_argument)
+        _add_reading(command.add_argument_group("reading FILE").add_argument)
+    return parser
+
+
+def _add_cluster(add: Add) -> None:
+    add("--clusters", type=_whole(1), required=True, metavar="N", help="how many clusters")
+    _add_output(add)
+    add("--plot", type=Path, metavar="PATH", help="draw the clusters in a .png, .svg or .pdf")
+    add("--objective", choices=OBJECTIVES, help="default: cheeger, or conductance for a graph")
+    add("--method", metavar="NAME", default="multilevel", help="default: multilevel")
+    add("--effort", choices=EFFORTS, default="standard", help="how long to search")
+    add("--min-size", type=_whole(1), metavar="ROWS", help="a floor on every cluster")
+    add("--seed", type=_whole(0), default=0, help="default: 0")
+
+
+def _add_score(add: Add) -> None:
+    add("--labels", metavar="A", help="the column, or node attribute, that has the labels")
+    add(
+        "--labels-file",
+        type=Path,
+        metavar="PATH",
+        help="take them from another file, by node name or in row order",
+    )
+    add("--unlabeled", metavar="VALUE", help="a value that means no label, besides a blank or NA")
+
+
+def _add_output(add: Add) -> None:
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="OUT",
+        help="write every row with its result, as .csv, .tsv, .xlsx or .parquet",
+    )
+
+
+def _add_running(add: Add) -> None:
+    add("--json", action="store_true", help="print the summary as JSON")
+    add("--jobs", type=_whole(1), default=-1, metavar="N", help="threads; default: all cores")
+    add("--traceback", action="store_true", help="show where an error arose")
+
+
+def _add_features(add: Add) -> None:
+    names = {"action": "append", "default": [], "metavar": "A,B"}
+    add("--columns", **names, help="use just these, by name, number or range (2-5)")
+    add("--ignore", **names, help="leave these out, as text, ids and labels already are")
+    add(
+        "--standardize",
+        action=BooleanOptionalAction,
+        help="scale each column to variance 1; tables are by default, arrays are not",
+    )
+
+
+def _add_graph(add: Add) -> None:
+    add("--neighbors", type=_whole(1), metavar="K", help="neighbours of each row; default: 10")
+    add("--metric", metavar="NAME", help="euclidean (default), cosine, manhattan, ...")
+    add("--weights", choices=("gaussian", "binary"), help="binary counts every edge as 1")
+    add("--save-graph", type=Path, metavar="PATH", help="keep it in a .knng file, to use as FILE")
+
+
+def _add_reading(add: Add) -> None:
+    add("--format", choices=FORMATS, metavar="NAME", help=f"one of {', '.join(FORMATS)}")
+    add("--encoding", type=_encoding, default="utf-8-sig", metavar="NAME", help="default: UTF-8")
+    add("--delimiter", type=_delimiter, metavar="MARK", help="a character, 'tab' or 'space'")
+    add("--decimal", type=_decimal, metavar="{point,comma}", help="the decimal mark")
+    add("--header", type=_whole(1), metavar="LINE", help="the line of the column names, from 1")
+    add("--no-header", dest="header", action="store_const", const=0, help="no line has names")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add(
+        "--missing",
+        action="append",
+        default=[],
+        metavar="VALUE",
+        help="one more spelling of a missing cell, as in --missing=-999",
+    )
+
+
+def _whole(least: int) -> Callable[[str], int]:
+    def convert(word: str) -> int:
+        if not word.isdecimal() or int(word) < least:
+            raise ArgumentTypeError(f"{word!r} is not a whole number from {least} up")
+        return int(word)
+
+    return convert
+
+
+def _delimiter(word: str) -> str:
+    mark = _MARKS.get(word, word)
+    if len(mark.encode()) != 1 or mark in '"\r\n':
+        raise ArgumentTypeError(f"{word!r} is not one plain character, 'tab' or 'space'")
+    return mark
+
+
+def _decimal(word: str) -> str:
+    if (mark := _MARKS.get(word, word)) not in (".", ","):
+        raise ArgumentTypeError(f"{word!r} is neither 'point' nor 'comma'")
+    return mark
+
+
+def _encoding(name: str) -> str:
+    try:
+        return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+    except LookupError:
+        raise ArgumentTypeError(f"{name!r} is not an encoding") from None

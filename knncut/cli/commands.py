@@ -1,0 +1,122 @@
+"""The commands. Each returns the facts of its summary."""
+
+from argparse import Namespace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from knncut.cli.dataset import Dataset, load
+from knncut.cli.labels import find_labels
+from knncut.cuts.api import balanced_cut
+from knncut.cuts.pipeline import SOLVERS
+from knncut.cuts.result import Cut
+from knncut.files.write import TABLE_SUFFIXES, check_fits, write_table
+from knncut.graph.graph import Graph
+from knncut.objectives.objective import OBJECTIVES, cut_value
+from knncut.runtime.arrays import Integers
+from knncut.runtime.atomic import replacing
+from knncut.runtime.checks import check_choice, warn
+
+Facts = dict[str, Any]
+
+_OUTPUTS = {
+    "output": TABLE_SUFFIXES,
+    "plot": (".png", ".svg", ".pdf", ".jpg"),
+    "save_graph": (".knng",),
+}
+
+
+def run(args: Namespace) -> Facts:
+    """Run the command that the arguments name."""
+    outputs = {name: path for name in _OUTPUTS if (path := getattr(args, name))}
+    _check_outputs(outputs, [path for path in (args.file, args.labels_file) if path])
+    if args.plot and not find_spec("matplotlib"):
+        raise ImportError("--plot needs matplotlib: pip install matplotlib.")
+    dataset = load(args)
+    if args.output:
+        check_fits(dataset.sheet, args.output)
+    graph, result = {"cluster": _cluster, "score": _score}[args.command](dataset, args)
+    if args.save_graph:
+        graph.save(args.save_graph)
+        if graph.n_rows < len(dataset.sheet.cells):
+            warn(f"The saved graph has only the {graph.n_rows:,} rows that it was built from.")
+    return {
+        "file": str(args.file),
+        "rows": len(dataset.sheet.cells),
+        **dataset.facts,
+        "graph": graph.summary(),
+        **result,
+        "written": [str(path) for path in outputs.values()],
+    }
+
+
+def _check_outputs(outputs: dict[str, Path], inputs: list[Path]) -> None:
+    for name, path in outputs.items():
+        if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+            raise ValueError(f"{path} is an input, which is never replaced. Choose another name.")
+        if path.suffix.lower() not in _OUTPUTS[name]:
+            option, suffixes = name.replace("_", "-"), ", ".join(_OUTPUTS[name])
+            raise ValueError(f"--{option} {path}: the name must end in one of {suffixes}.")
+        if not path.resolve().parent.is_dir():
+            raise ValueError(f"Cannot write {path}: there is no folder {path.parent}.")
+
+
+def _cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
+    check_choice("--method", args.method, SOLVERS)
+    cut = balanced_cut(
+        dataset.graph(args),
+        n_clusters=args.clusters,
+        objective=args.objective,
+        method=args.method,
+        effort=args.effort,
+        min_size=args.min_size,
+        random_state=args.seed,
+        n_jobs=args.jobs,
+    )
+    labels = dataset.placement.spread(cut.labels)
+    if args.output:
+        sheet = dataset.sheet.with_column("cluster", pl.Series(labels).replace(-1, None))
+        if sheet.titles[-1] != "cluster":
+            warn(f"There already is a column 'cluster', so the new one is {sheet.titles[-1]!r}.")
+        write_table(sheet, args.output)
+    if args.plot:
+        _draw(cut, dataset, args.plot)
+    return cut.graph, {
+        "sizes": np.bincount(labels + 1)[1:].tolist(),
+        "blank": int((labels < 0).sum()),
+        "objective": cut.objective,
+        "value": cut.value,
+        "method": cut.method,
+        "lower_bound": cut.lower_bound,
+        "gap": cut.gap,
+    }
+
+
+def _draw(cut: Cut, dataset: Dataset, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from knncut.plot import clusters
+
+    # A bare figure needs no screen, and no choice of backend.
+    figure = Figure(figsize=(8, 6), layout="constrained")
+    clusters(cut, dataset.points, ax=figure.subplots())
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=150)
+
+
+def _score(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
+    labels, graph = find_labels(dataset.sheet, args), dataset.graph(args)
+    in_graph = labels.codes[dataset.placement.in_graph]
+    return graph, {
+        "classes": _counts(labels.classes, labels.codes),
+        "blank": int((labels.codes < 0).sum()),
+        "values": {name: cut_value(graph, in_graph, name) for name in OBJECTIVES},
+    }
+
+
+def _counts(classes: list[str], codes: Integers) -> dict[str, int]:
+    counts = np.bincount(codes + 1, minlength=len(classes) + 1)[1:]
+    return {classes[code]: int(counts[code]) for code in np.argsort(-counts, kind="stable")}

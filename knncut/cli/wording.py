@@ -1,0 +1,27 @@
+"""Rewords the library's messages for someone who has options, not keyword arguments."""
+
+import re
+
+_REWORDINGS = {
+    r"\s+": " ",
+    r" \(see Cut\.\w+\)": "",
+    r" To choose another rule, .*": "",
+    r"\b(n_clusters|min_size|method|effort|objective|metric)=(?:['\"](\w+)['\"])?": r"--\1 \2",
+    r"(--|(?<= ))n_clusters": "--clusters",
+    r"(--|(?<= ))min_size": "--min-size",
+    r"^n_clusters": "--clusters",
+    r"\bk=(?=\d)": "--neighbors ",
+    r"\. k counts": ". That counts",
+    r"\blabelled -1\b": "left blank",
+    r"\bX (?=has|holds)": "the data ",
+    r"standardise them first": "pass --standardize",
+}
+
+
+def for_shell(message: str) -> str:
+    """The message on one line, with options for keyword arguments. Quoted cells stay the same."""
+    if re.search(r"\b(line|row) \d+: ", message):
+        return " ".join(message.splitlines())
+    for pattern, replacement in _REWORDINGS.items():
+        message = re.sub(pattern, replacement, message)
+    return message.strip()

@@ -1,0 +1,149 @@
+"""Reads tables from text whose cells are parted by commas, semicolons, tabs, bars or spaces."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import replace
+
+import polars as pl
+
+from knncut.files.layout import COMMENT_MARKS, HEAD_LINES, Record, find_start, without_comments
+from knncut.files.numbers import is_number
+from knncut.files.options import ReadOptions
+from knncut.files.sheet import Sheet
+
+# In a tie the first wins, as commas are the likeliest to stand inside cells.
+_DELIMITERS = "\t;|,"
+_SPARE_COLUMNS = 2
+
+
+def parse_delimited(text: str, options: ReadOptions) -> Sheet:
+    """The table in the text, with every cell as a string."""
+    text = re.sub(r"\r(?!\n)", "\n", text)
+    delimiter = options.delimiter or _find_delimiter(_top_lines(text, HEAD_LINES))
+    if delimiter == " ":
+        text = _single_spaced(text)
+    top = _top_lines(text, HEAD_LINES + (options.header or 0))
+    records = _records(top, delimiter)
+    first, is_header = find_start(records, options.header)
+    below = [record for record in records if record.line > first.line]
+    header = _header(first, below, delimiter, top[first.line - 1]) if is_header else None
+    if header and not below:
+        raise ValueError("The file has a header but no rows.")
+    first_line = below[0].line if header else first.line
+    body = text[sum(map(len, top[: first_line - 1])) :].rstrip("\r\n") + "\n"
+    if delimiter == " ":
+        body = without_comments(body)
+    width = len(header or first.cells)
+    columns = _split(body, delimiter, width + _SPARE_COLUMNS, first_line).get_columns()
+    sheet = Sheet.of(columns[:width], header, first_line=first_line, delimiter=delimiter)
+    _refuse_long_rows(sheet, columns[width:])
+    return _without_empty_end(sheet)
+
+
+def _top_lines(text: str, count: int) -> list[str]:
+    """Enough lines to hold `count` that are not comments."""
+    lines: list[str] = []
+    for match in re.finditer(r".*\n|.+", text):
+        lines.append(match[0])
+        count -= bool(match[0].strip()) and not match[0].startswith(COMMENT_MARKS)
+        if count == 0 or len(lines) > 100 * HEAD_LINES:
+            break
+    return lines
+
+
+def _records(lines: list[str], delimiter: str) -> list[Record]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    records, line = [], 1
+    for cells in reader:
+        records.append(Record(line, cells))
+        line = reader.line_num + 1
+    return records
+
+
+def _find_delimiter(lines: list[str]) -> str:
+    """The one that cuts the most lines into the same number of cells."""
+    lines = [line for line in lines if line.strip() and not line.startswith(COMMENT_MARKS)] or lines
+
+    def agreement(delimiter: str) -> float:
+        widths = Counter(len(record.cells) for record in _records(lines, delimiter))
+        agreeing = max((count for width, count in widths.items() if width > 1), default=0)
+        return agreeing / max(1, widths.total())
+
+    best = max(_DELIMITERS, key=agreement)
+    words = lines[-1].split() if lines else []
+    if best == "," and len(words) > 1 and all(map(is_number, words)):
+        return " "
+    if agreement(best) < 0.5 <= agreement(" ") or (best == "\t" and _is_aligned(lines)):
+        return " "
+    return best
+
+
+def _is_aligned(lines: list[str]) -> bool:
+    """Whether tabs only line the words up: every line has as many words, but not as many tabs."""
+    n_words = {len(line.split()) for line in lines}
+    return len(n_words) == 1 and len({line.count("\t") for line in lines}) > 1
+
+
+def _single_spaced(text: str) -> str:
+    lines = pl.Series([text]).str.split("\n").explode().str.replace_all("\t", " ").str.strip_chars()
+    pattern, kept = (r'("[^"]*")|( ) +', "$1$2") if '"' in text else ("  +", " ")
+    lines = lines.str.replace_all(pattern, kept)
+    return lines.str.replace(r"^# ", "#").str.join("\n").item()
+
+
+def _header(first: Record, below: list[Record], delimiter: str, line: str) -> list[str]:
+    header = list(first.cells)
+    if delimiter == " " and len(header[0]) > 1:
+        header[0] = header[0].removeprefix("#")
+    # R writes no name above its row names. Its quotes tell that from a stray decimal comma.
+    rows = [record.cells for record in below if record.n_filled]
+    one_short = all(len(cells) == len(header) + 1 for cells in rows)
+    if one_short and any(cells[-1] for cells in rows) and (delimiter != "," or line[0] == '"'):
+        return ["", *header]
+    return header
+
+
+def _split(body: str, delimiter: str, width: int, first_line: int) -> pl.DataFrame:
+    try:
+        return pl.read_csv(
+            body.encode(),
+            has_header=False,
+            separator=delimiter,
+            schema={str(column): pl.String for column in range(width)},
+            missing_columns="insert",
+            extra_columns="ignore",
+            truncate_ragged_lines=True,
+            raise_if_empty=False,
+        )
+    except pl.exceptions.ComputeError:
+        mark = re.escape(delimiter)
+        sound = re.match(rf'(?:(?:"(?:[^"]|"")*+"|[^"\n{mark}]*+)(?:{mark}|\r?\n))*+', body)
+        offset = sound.end() if sound else 0
+        line = first_line + body.count("\n", 0, offset)
+        shown = body[offset : offset + 40].partition("\n")[0]
+        raise ValueError(
+            f"line {line}: the quotes in {shown!r} do not enclose one whole cell. Put quotes "
+            "round the cell, with no space outside them, and double each quote inside it."
+        ) from None
+
+
+def _refuse_long_rows(sheet: Sheet, spare: list[pl.Series]) -> None:
+    is_long = pl.select(pl.any_horizontal(cells.str.strip_chars() != "" for cells in spare))
+    if len(rows := is_long.to_series().arg_true()):
+        extra = " ".join(cells[rows[0]] or "" for cells in spare).strip()
+        raise ValueError(
+            f"{sheet.place(rows[0])}: {extra[:40]!r} lies beyond the table's {sheet.cells.width} "
+            f"columns. Put quotes round cells that hold {sheet.delimiter!r}, or say how the table "
+            "is laid out with --delimiter or --header."
+        )
+
+
+def _without_empty_end(sheet: Sheet) -> Sheet:
+    """Drop the column that a delimiter at the end of every line makes."""
+    last = sheet.cells.columns[-1]
+    if sheet.cells.width == 1 or (sheet.header and sheet.header[-1].strip()):
+        return sheet
+    if not sheet.cells[last].is_null().all():
+        return sheet
+    return replace(sheet, cells=sheet.cells.drop(last), header=sheet.header and sheet.header[:-1])

@@ -1,0 +1,132 @@
+"""A file's rows and columns, with the cells as they were stored."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from knncut.runtime.arrays import Flags
+
+_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Cells, and what it takes to name one in a message and to write them all back.
+
+    The columns of `cells` have distinct names; `header` has them as the file does, where they may
+    be blank or repeated, and is None if the file has none. `first_line` is the line of row 0.
+    `delimiter` is None unless the file is text, whose cells are all strings.
+    """
+
+    cells: pl.DataFrame
+    header: list[str] | None = None
+    first_line: int = 1
+    delimiter: str | None = None
+
+    @classmethod
+    def of(
+        cls, columns: Sequence[pl.Series], header: list[str] | None = None, **source: Any
+    ) -> Self:
+        """Name the columns after the header, or after their places."""
+        named: dict[str, pl.Series] = {}
+        for place, column in enumerate(columns):
+            name = " ".join(header[place].split()) if header else ""
+            named[_unused(name or f"column_{place + 1}", named)] = column
+        return cls(pl.DataFrame(named), header, **source)
+
+    @property
+    def titles(self) -> list[str]:
+        """The header to write."""
+        return self.header or self.cells.columns
+
+    def text(self, name: str) -> pl.Series:
+        """A column as strings without their padding."""
+        return as_text(self.cells[name]).str.strip_chars()
+
+    def is_empty(self) -> Flags:
+        """Marks the rows that have nothing in them."""
+        empty = np.ones(len(self.cells), dtype=bool)
+        for name in self.cells.columns:
+            empty &= (self.text(name).fill_null("") == "").to_numpy()
+            if not empty.any():
+                break
+        return empty
+
+    def line(self, row: int) -> int:
+        """The line of the file on which a row starts."""
+        if self.delimiter is None:
+            return self.first_line + int(row)
+        breaks = self.cells.head(row).select(pl.all().str.count_matches("\n", literal=True).sum())
+        return self.first_line + int(row) + sum(breaks.row(0))
+
+    def place(self, row: int) -> str:
+        """Where the user finds a row."""
+        return f"{'row' if self.delimiter is None else 'line'} {self.line(row)}"
+
+    def cell(self, row: int, name: str) -> str:
+        """The start of a message about one cell."""
+        value = as_text(self.cells[name].slice(int(row), 1)).item() or ""
+        return f"{self.place(row)}: {value[:40]!r} in column {name!r}"
+
+    def find(self, wanted: Iterable[str]) -> list[str]:
+        """The columns that these names, numbers, ranges and comma-separated lists stand for."""
+        found: list[str] = []
+        for words in wanted:
+            whole = self._matches(words)
+            for word in [words] if whole else filter(str.strip, words.split(",")):
+                if not (matches := whole or self._matches(word)):
+                    raise ValueError(
+                        f"There is no column {word!r}. The columns are "
+                        f"{listing(self.cells.columns)}."
+                    )
+                found += matches
+        return list(dict.fromkeys(found))
+
+    def _matches(self, word: str) -> list[str]:
+        names = self.cells.columns
+        if word in names:
+            return [word]
+        alike = [name for name in names if name.casefold() == " ".join(word.casefold().split())]
+        if not alike and (span := re.fullmatch(r"\s*(\d+)(?:-(\d+))?\s*", word)):
+            first, last = int(span[1]), int(span[2] or span[1])
+            return names[first - 1 : last] if first >= 1 and last <= len(names) else []
+        return alike
+
+    def with_column(self, name: str, values: pl.Series) -> Self:
+        """Add a last column, under a name that no other has."""
+        name = _unused(name, self.cells.columns)
+        cells = self.cells.with_columns(values.alias(name))
+        return replace(self, cells=cells, header=[*self.titles, name])
+
+
+def stored_column(values: Sequence[Any]) -> pl.Series:
+    """A column that keeps each Python value's type, as a workbook or a graph file has them."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {str}:
+        return pl.Series(values, dtype=pl.String)
+    return pl.Series(values, dtype=pl.Object)
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Any column as strings."""
+    if column.dtype == pl.Object or column.dtype.is_nested() or column.dtype == pl.Duration:
+        spelled = [None if value is None else str(value) for value in column.to_list()]
+        return pl.Series(column.name, spelled, dtype=pl.String)
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    return column.cast(pl.String)
+
+
+def listing(items: Sequence[object], shown: int = _SHOWN) -> str:
+    """The first few items, and how many more there are."""
+    more = f" and {len(items) - shown:,} more" if len(items) > shown else ""
+    return ", ".join(map(str, items[:shown])) + more
+
+
+def _unused(name: str, taken: Any) -> str:
+    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 3))
+    return name if name not in taken else next(other for other in numbered if other not in taken)

@@ -1,0 +1,154 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import polars as pl
+import pytest
+
+import knncut
+from knncut.cli import arguments, commands
+from knncut.cli.main import main
+from knncut.files.read import FORMATS
+from knncut.objectives.objective import OBJECTIVES
+from knncut.solvers.multilevel.solver import EFFORTS
+
+TRUTH = [0, 0, 0, 1, 1, 2] * 25
+
+
+def clusters(path="out.csv"):
+    return pl.read_csv(path)["cluster"].to_list()
+
+
+def test_a_table_gets_a_cluster_column_and_a_summary(capsys):
+    assert main(["cluster", "birds.csv", "--clusters", "3", "-o", "out.csv"]) == 0
+    lines = Path("birds.csv").read_text().splitlines()
+    expected = [f"{line},{label}" for line, label in zip(lines, ["cluster", *TRUTH], strict=True)]
+    assert Path("out.csv").read_text().splitlines() == expected
+    summary = capsys.readouterr().out
+    assert "used      bill, wing, mass (standardised)\nleft out  id (id); kind (text)\n" in summary
+    assert "clusters  3, of sizes 75 / 50 / 25\nvalue     " in summary
+
+
+def test_options_reach_the_library(run, birds):
+    options = "--neighbors 7 --weights binary --metric manhattan --objective ratio --min-size 30"
+    facts = run(
+        f"cluster birds.csv --clusters 4 --columns 4-5 --no-standardize {options} -o out.csv"
+    )
+    cut = knncut.ratio_cut(
+        birds["wing", "mass"], 7, weights="binary", metric="manhattan", n_clusters=4, min_size=30
+    )
+    assert (clusters(), facts["value"]) == (cut.labels.tolist(), cut.value)
+
+
+def test_ignored_columns_are_reported(run):
+    facts = run("cluster birds.csv --clusters 3 --ignore mass")
+    assert facts["columns"] == ["bill", "wing"]
+    assert facts["left_out"] == {"id": "id", "kind": "text", "mass": "ignored"}
+
+
+def test_rows_with_missing_cells_are_kept_and_reported(run, birds):
+    birds[3, "bill"] = birds[4, "bill"] = birds[4, "wing"] = None
+    Path("gaps.csv").write_text(birds.write_csv().replace("\n9,", "\n\n9,"))
+    facts = run("cluster gaps.csv --clusters 3 -o out.csv")
+    assert clusters() == [*TRUTH[:4], None, *TRUTH[5:9], None, *TRUTH[9:]]
+    assert facts["incomplete_rows"] == 2
+    assert [note.split(": ")[1] for note in facts["notes"]] == ["1 (line 6).", "1 (line 5)."]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_wide_array_with_a_gap_in_most_rows(run, metric):
+    random = np.random.default_rng(0)
+    points = random.normal(size=(3, 40))[TRUTH] * 3 + random.normal(size=(150, 40))
+    np.save("wide.npy", np.where(random.random(points.shape) < 0.1, np.nan, points))
+    run(f"cluster wide.npy --clusters 3 --metric {metric} -o out.csv")
+    assert clusters() == TRUTH
+
+
+def test_its_own_output_clusters_the_same_way_again(run):
+    run("cluster birds.csv --clusters 3 -o out.xlsx")
+    assert run("cluster out.xlsx --clusters 3 -o out.parquet")["left_out"]["cluster"] == "label"
+    assert pl.read_parquet("out.parquet")["cluster_2"].to_list() == TRUTH
+
+
+def test_a_saved_graph_gives_the_same_cut(run):
+    first = run("cluster birds.csv --clusters 5 --save-graph g.knng -o first.csv")
+    assert run("cluster g.knng --clusters 5 -o out.csv")["value"] == first["value"]
+    assert clusters() == clusters("first.csv")
+
+
+def test_a_graph_gets_a_row_for_each_node(run):
+    graph = nx.barbell_graph(30, 0)
+    graph.add_node("alone", colour="red")
+    nx.write_graphml(graph, "g.graphml")
+    facts = run("cluster g.graphml --clusters 2 -o out.csv --save-graph g.knng")
+    assert Path("out.csv").read_text().splitlines()[::61] == ["node,colour,cluster", "alone,red,"]
+    assert (facts["sizes"], facts["objective"]) == ([30, 30], "conductance")
+    assert facts["notes"][0].endswith("in all. Pass --min-size 1 to let them be clusters.")
+    run("cluster g.knng --clusters 2 -o out.csv")
+    assert Path("out.csv").read_text().endswith("\nalone,\n")
+
+
+def test_plot(run):
+    run("cluster birds.csv --clusters 3 --columns bill,wing --plot out.svg")
+    assert "3 clusters" in Path("out.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("birds.csv", "required: --clusters"),
+        ("birds.csv --clusters 0", "'0' is not a whole number"),
+        ("none.csv --clusters 2", "none.csv: No such file"),
+        ("birds.csv --clusters 2 -o ./birds.csv", "is an input"),
+        ("birds.csv --clusters 2 -o out.doc", "must end in one of .csv"),
+        ("birds.csv --clusters 2 -o out.csv --plot no/out.png", "no folder no"),
+        ("birds.csv --clusters 2 --ignore size", "birds.csv: There is no column 'size'"),
+        ("birds.csv --clusters 151 -o out.csv", "150"),
+        ("birds.csv --clusters 9999", "--clusters can be at most"),
+        ("birds.csv --clusters 2 --min-size 99", "--min-size 99"),
+        ("birds.csv --clusters 2 --metric nearness", "nearness"),
+        ("birds.csv --clusters 2 --encoding runes", "not an encoding"),
+        ("birds.csv --clusters 2 --format edges --neighbors 5", "does not apply to a graph"),
+    ],
+)
+def test_an_error_is_one_line(refusal, line, message):
+    assert message in refusal(f"cluster {line}")
+
+
+def test_the_input_is_not_replaced_through_a_link(refusal):
+    Path("alias.csv").hardlink_to("birds.csv")
+    assert "is an input" in refusal("cluster birds.csv --clusters 2 -o alias.csv")
+
+
+@pytest.mark.parametrize(
+    ("array", "message"),
+    [([[{}]], "cannot be read as npy"), (["a"], "real numbers"), ([[1], [np.inf]], "row 1")],
+)
+def test_a_bad_array_is_refused(refusal, array, message):
+    np.save("bad.npy", array)
+    assert message in refusal("cluster bad.npy --clusters 2")
+
+
+@pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt, 130), (KeyError("x"), 1)])
+def test_an_interruption_or_a_fault_shows_no_traceback(monkeypatch, capsys, error, status):
+    def fail(args):
+        raise error
+
+    monkeypatch.setattr(commands, "load", fail)
+    assert main(["cluster", "birds.csv", "--clusters", "2"]) == status
+    assert capsys.readouterr().err.count("\n") == 1
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "knncut", "cluster", "--help"]
+    done = subprocess.run(command, cwd=Path(knncut.__file__).parents[1], capture_output=True)
+    assert b"--clusters N" in done.stdout
+    assert b"numpy" not in done.stderr
+    assert b"polars" not in done.stderr
+
+
+def test_the_choices_in_the_help_are_those_of_the_library():
+    listed = arguments.FORMATS, arguments.OBJECTIVES, arguments.EFFORTS
+    assert list(map(set, listed)) == list(map(set, (FORMATS, OBJECTIVES, EFFORTS)))

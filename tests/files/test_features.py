@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+
+from knncut.files.features import choose_features
+from knncut.files.options import ReadOptions
+
+N = 40
+RANDOM = np.random.default_rng(0)
+XY = RANDOM.normal(size=(N, 2)).round(4)
+SCATTERED = RANDOM.permutation(5000)[:N] + 1000
+
+
+def table(name="z", cells=SCATTERED):
+    return f"x,y,{name}\n" + "".join(f"{x},{y},{z}\n" for (x, y), z in zip(XY, cells, strict=True))
+
+
+@pytest.fixture
+def features(read):
+    return lambda text, chosen=(): choose_features(read(text), ReadOptions(), list(chosen), {})
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "reason"),
+    [
+        ("customerID", SCATTERED, "id"),
+        ("Sample Number", SCATTERED % 30, "id"),
+        ("z", range(N), "id"),
+        ("z", RANDOM.permutation(N) + 500, "id"),
+        ("z", [f"{code:06}" for code in SCATTERED], "id"),
+        ("true_label", SCATTERED % 30, "label"),
+        ("z", np.arange(N) % 8, "label"),
+        ("z", [-1, 1] * 20, "label"),
+        ("year", [2007, 2009] * 20, "category"),
+        ("Start date", SCATTERED + 40000, "date"),
+        ("z", ["2024-01-31", "31.01.2024"] * 20, "text"),
+        ("z", [3] * N, "constant"),
+        ("z", ["NA"] * N, "empty"),
+        ("z", [1.5, 2.5, *[""] * 38], "mostly empty"),
+    ],
+)
+def test_what_is_no_measurement_is_left_out_with_its_reason(features, name, cells, reason):
+    found = features(table(name, cells))
+    assert (found.used, found.left_out) == (["x", "y"], {name: reason})
+    np.testing.assert_array_equal(found.values, XY)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("number of shops", SCATTERED),
+        ("NO", XY[:, 0]),
+        ("mass", np.sort(SCATTERED)),
+        ("mid", SCATTERED),
+    ],
+)
+def test_a_measurement_is_kept_whatever_its_name_or_order(features, name, cells):
+    assert features(table(name, cells)).used == ["x", "y", name]
+
+
+def test_a_chosen_column_is_used_even_if_it_looks_like_an_id(features):
+    assert features(table("id", range(N)), ["id"]).values[:, 0].tolist() == list(range(N))
+
+
+def test_scores_are_measurements_when_most_columns_hold_them(features):
+    rows = "".join(f"{a},{b},{c}\n" for a, b, c in RANDOM.integers(1, 6, (N, 3)))
+    assert features("q1,q2,q3\n" + rows).used == ["q1", "q2", "q3"]
+
+
+def test_a_possible_code_is_not_used_silently(features):
+    with pytest.warns(UserWarning, match="few whole values: 'z'"):
+        assert "z" in features(table("z", 10 * (np.arange(N) % 8))).used
+
+
+@pytest.mark.parametrize("foot", ["Total,,7", "{},{},{}".format(*XY.sum(axis=0), SCATTERED.sum())])
+def test_a_row_of_totals_is_set_aside(features, foot):
+    with pytest.warns(UserWarning, match="Line 42 sums up"):
+        assert np.isnan(features(table() + foot).values[-1]).all()
+
+
+def test_units_and_notes_are_rows_without_numbers(features):
+    values = features(table().replace("z\n", "z\nmm,mm,g\n") + "Source: us\n").values
+    assert np.isnan(values[[0, -1]]).all()
+    np.testing.assert_array_equal(values[1:-1, :2], XY)
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [("n.d.", "is not a number.* --missing"), ("inf", "is infinite"), ("-999", "--missing=-999")],
+)
+def test_a_bad_cell_is_named(features, cell, message):
+    with pytest.raises(ValueError, match=f"line 42: '{cell}' in column 'y' .*{message}"):
+        features(table() + f"0.5,{cell},2000\n")
+
+
+def test_a_table_with_no_measurement_says_why(features):
+    with pytest.raises(ValueError, match=r"name \(text\), id \(id\)"):
+        features("name,id\nAl,1\nBo,2\n")
+    with pytest.raises(ValueError, match="line 2: 'Al' in column 'name' is not a number"):
+        features("name,id\nAl,1\nBo,2\n", ["name", "id"])
