@@ -64,6 +64,21 @@ def _compile_distance(rows: Any, first: Any, second: Any) -> Callable[..., float
     return _sparse_distance if isinstance(rows, types.BaseTuple) else _dense_distance
 
 
+@kernel
+def add_sparse_products(left: Any, right: Any, products: Array) -> None:
+    """products += left @ right, for the arrays of two CSR matrices.
+
+    SciPy would first build a sparse result, which takes several times as long.
+    """
+    left_indptr, left_columns, left_values = left
+    right_indptr, right_columns, right_values = right
+    for row in range(len(products)):
+        for entry in range(left_indptr[row], left_indptr[row + 1]):
+            shared, value = np.int64(left_columns[entry]), left_values[entry]
+            for other in range(right_indptr[shared], right_indptr[shared + 1]):
+                products[row, right_columns[other]] += value * right_values[other]
+
+
 @inlined
 def _insert(best: Integers, key: int) -> None:
     place = len(best) - 1

@@ -10,15 +10,17 @@ from scipy import sparse
 from knncut.neighbors.keyed import KeyedSearch
 from knncut.neighbors.keys import NO_NEIGHBOR
 from knncut.neighbors.sketch import Frame
-from knncut.neighbors.tile_kernels import Sieve, sift_tile
+from knncut.neighbors.tile_kernels import Sieve, add_sparse_products, sift_tile
 from knncut.points.cloud import Cloud
 from knncut.points.table import Rows, read_only
-from knncut.runtime.arrays import Integers
+from knncut.runtime.arrays import Array, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.workers import Workers, blocks
 
 TILE_ROWS = 512
 TILE_COLUMNS = 1024
+# Wider, because each tile of sparse targets has an index over all the columns.
+_SPARSE_TILE = 32, 8192
 
 
 class Tiles:
@@ -60,27 +62,41 @@ class Tiles:
     def search(self, queries: Integers, n_targets: int, k: int) -> Integers:
         """The keys of each query's k nearest among the first `n_targets` points."""
         keys = np.full((len(queries), k), NO_NEIGHBOR)
-        tiles = [(tile.start, self.sketch[tile].T) for tile in blocks(n_targets, TILE_COLUMNS)]
-        if sparse.issparse(self.sketch):
+        is_sparse = sparse.issparse(self.sketch)
+        height, width = _SPARSE_TILE if is_sparse else (TILE_ROWS, TILE_COLUMNS)
+        tiles = [(tile.start, self.sketch[tile].T) for tile in blocks(n_targets, width)]
+        if is_sparse:
             tiles = [(first, transposed.tocsr()) for first, transposed in tiles]
 
         def search_block(block: slice) -> None:
             sketch, slots = self.sketch[queries[block]], np.arange(block.start, block.stop)
             # Ranks follow a direction in space, so near tiles tighten the bounds soonest.
-            middle = int(queries[block][len(slots) // 2]) - TILE_COLUMNS // 2
+            middle = int(queries[block][len(slots) // 2]) - width // 2
             for first, transposed in sorted(tiles, key=lambda tile: abs(tile[0] - middle)):
-                self._sift(sketch @ transposed, queries[block], first, keys, slots)
+                self._sift(_product(sketch, transposed), queries[block], first, keys, slots)
 
         with single_threaded_blas():
-            self._workers.map(search_block, blocks(len(queries), TILE_ROWS), "neighbours")
+            self._workers.map(search_block, blocks(len(queries), height), "neighbours")
         return keys
 
     def _sift(
-        self, products: Rows, queries: Integers, first_target: int, keys: Integers, slots: Integers
+        self, products: Array, queries: Integers, first_target: int, keys: Integers, slots: Integers
     ) -> None:
         self._workers.checkpoint()
-        products = products.toarray() if sparse.issparse(products) else products
         sift_tile(self._sieve, products, queries.astype(np.int64), first_target, keys, slots)
+
+
+def _product(left: Rows, right: Rows) -> Array:
+    if not sparse.issparse(left):
+        return left @ right
+    products = np.zeros((left.shape[0], right.shape[1]))
+    add_sparse_products(_bare(left), _bare(right), products)
+    return products
+
+
+def _bare(rows: sparse.csr_array) -> tuple[Array, Array, Array]:
+    unsigned = np.uint32 if rows.indices.dtype == np.int32 else np.uint64
+    return rows.indptr.view(unsigned), rows.indices.view(unsigned), rows.data
 
 
 class TileSearch(KeyedSearch):
