@@ -7,7 +7,9 @@ from knncut.runtime.arrays import Array, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.workers import Workers, blocks
 
-_LLOYD_STEPS = 4
+_LLOYD_STEPS = 5
+_STARVED_SHARE = 0.4
+_NUDGE = 0.01
 _ROWS_PER_TASK = 512
 
 
@@ -35,7 +37,8 @@ def train_centers(sample: Array, n_cells: int, workers: Workers) -> Array:
     centers = sample[:n_cells].copy()
     if len(centers) == 1:
         return centers
-    for _ in range(_LLOYD_STEPS):
+    generator = np.random.default_rng(0)
+    for steps_left in range(_LLOYD_STEPS, 0, -1):
         cell = nearest_center(sample, centers, workers)
         counts = np.bincount(cell, minlength=len(centers))
         members = sparse.csr_array(
@@ -43,6 +46,14 @@ def train_centers(sample: Array, n_cells: int, workers: Workers) -> Array:
             shape=(len(centers), len(sample)),
         )
         centers[counts > 0] = (members @ sample)[counts > 0]
+        if steps_left > 1:
+            # Among noisy rows, a centre that began as a row keeps only that row, while a few
+            # others take all the rest. It moves beside a crowded centre, to take half its cell.
+            starved = counts < _STARVED_SHARE * counts.mean()
+            crowding = counts[cell] / counts[cell].sum()
+            guides = generator.choice(len(sample), starved.sum(), replace=False, p=crowding)
+            crowded = centers[cell[guides]]
+            centers[starved] = crowded + _NUDGE * (sample[guides] - crowded)
 
     from scipy.cluster.hierarchy import leaves_list, ward
 

@@ -10,8 +10,9 @@ from knncut.neighbors.search import Search
 from knncut.runtime.arrays import Integers
 
 # A group with more points than its share of a round searches from an even sample of them.
-_QUERIES_PER_ROUND = 2048
-_MIN_QUERIES_PER_GROUP = 64
+_PAIRS_PER_ROUND = 2**23
+_MIN_QUERIES_PER_ROUND = 256
+_MIN_QUERIES_PER_GROUP = 8
 
 
 class Links(NamedTuple):
@@ -49,7 +50,8 @@ def find_links(search: Search, component: Integers) -> Links:
 def _sample_groups(group: Integers, n_groups: int) -> Integers:
     """Points to search from. The largest group has none: the others will find it."""
     sizes = np.bincount(group)
-    quota = max(_MIN_QUERIES_PER_GROUP, _QUERIES_PER_ROUND // (n_groups - 1))
+    n_queries = max(_MIN_QUERIES_PER_ROUND, _PAIRS_PER_ROUND // len(group))
+    quota = max(_MIN_QUERIES_PER_GROUP, n_queries // (n_groups - 1))
     members = np.flatnonzero(group != sizes.argmax()).astype(np.int32)
     members = members[np.argsort(group[members], kind="stable")]
     stride = -(-sizes // quota)
