@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knncut.runtime.arrays import Integers
+from knncut.runtime.arrays import Flags, Integers
 from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.kernels.coarsen import (
     Limits,
@@ -34,8 +34,8 @@ class Contraction(NamedTuple):
     group: Integers
 
 
-def finest_level(problem: Problem) -> Level:
-    """The problem's own graph."""
+def finest_level(problem: Problem, held: Flags | None = None) -> Level:
+    """The problem's own graph, with any vertices that are held in their clusters."""
     edges = problem.edges
     return Level(
         _unsigned(edges.indptr),
@@ -44,6 +44,7 @@ def finest_level(problem: Problem) -> Level:
         problem.degree,
         problem.mass,
         problem.copies.astype(np.float64),
+        np.zeros(problem.n_vertices, dtype=bool) if held is None else held,
     )
 
 
@@ -127,7 +128,9 @@ def _contract_once(
     indptr = np.empty(n_groups + 1, dtype=np.uint32)
     indices = np.empty(len(level.indices) + 1, dtype=np.uint32)
     edge_weight = np.empty(len(level.indices))
-    coarse = Level(indptr, indices, edge_weight, *np.empty((3, n_groups)))
+    degree, mass, size = np.empty((3, n_groups))
+    coarse = Level(indptr, indices, edge_weight, degree, mass, size, np.zeros(n_groups, dtype=bool))
+    coarse.held[group[level.held]] = True
     contract(level, group, first, following, coarse, pull)
     n_arcs = indptr[-1]
     return Contraction(

@@ -47,7 +47,8 @@ def _grow(
     candidates, depth, end = seeds, 0.5, begin
     for expanding in range(begin, limit + 1):
         for vertex in candidates:
-            if partition.labels[vertex] != cluster or index_in_band[vertex] != OUTSIDE:
+            taken = index_in_band[vertex] != OUTSIDE
+            if partition.labels[vertex] != cluster or taken or level.held[vertex]:
                 continue
             n_arcs = np.int64(level.indptr[vertex + 1]) - level.indptr[vertex]
             if end == limit or rows_left < 1 or n_arcs > arcs_left:

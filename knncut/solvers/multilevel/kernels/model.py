@@ -12,6 +12,8 @@ CUT, MASS, SIZE = range(3)
 class Level(NamedTuple):
     """A graph in CSR form. `size` counts a vertex's rows, and `mass` is what balance weighs.
 
+    A `held` vertex never leaves the cluster that it starts in.
+
     Indices and labels are uint32, which spares kernels a test for a negative index at each access.
     """
 
@@ -21,6 +23,7 @@ class Level(NamedTuple):
     degree: Floats
     mass: Floats
     size: Floats
+    held: Flags
 
 
 class Goal(NamedTuple):

@@ -179,7 +179,7 @@ def _trade(
     n_touched, frontier_mass, frontier_degree = 0, 0.0, 0.0
     vertex = int(scratch.by_second[second])
     while vertex != END:
-        if labels[vertex] == first or labels[vertex] == second:
+        if (labels[vertex] == first or labels[vertex] == second) and not level.held[vertex]:
             scratch.touched[n_touched] = vertex
             n_touched += 1
             frontier_mass += level.mass[vertex]
@@ -219,6 +219,8 @@ def _trade(
             if heaps.place[other] == LOCKED or (labels[other] != first and labels[other] != second):
                 continue
             if heaps.place[other] == ABSENT:
+                if level.held[other]:
+                    continue
                 scratch.touched[n_touched] = other
                 n_touched += 1
             if heaps.place[other] == ABSENT and partition.frontier[other]:
