@@ -35,13 +35,17 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Cycle:
-    """What one job needs to work on partitions of any level of the `finest` graph."""
+    """What one job needs to work on partitions of any level of the `finest` graph.
+
+    The last `n_anchors` vertices of that graph are never contracted.
+    """
 
     goal: Goal
     effort: Effort
     finest: Level
     generator: np.random.Generator
     workers: Workers
+    n_anchors: int = 0
 
     def coarsen(
         self, level: Level, target: int, fence: Integers | None = None
@@ -53,24 +57,29 @@ class Cycle:
         """A new partition; with one or two parents, one that starts from the first of them.
 
         Contraction crosses no parent's boundary, so the coarse levels can hold any mix of them.
+        Held vertices need a parent, and keep the clusters that they have in the first.
         """
         n_clusters = self.goal.n_clusters
         start = fence = parents[0] if parents else None
         if len(parents) == 2:
             fence = parents[0] * n_clusters + parents[1]
+        if fence is not None and self.n_anchors:
+            # An anchor has neighbours all over the graph, which must not be grouped through it.
+            fence = fence.copy()
+            fence[-self.n_anchors :] = n_clusters**2 + np.arange(self.n_anchors)
         steps = self.coarsen(level, max(_MIN_COARSEST, _COARSEST_PER_CLUSTER * n_clusters), fence)
         for step in steps:
             start = None if start is None else restrict(start, step)
         coarsest = steps[-1].level if steps else level
-        labels = search_coarsest(
-            coarsest,
-            self._goal_on(coarsest),
-            start,
-            self.effort.trials,
-            self.generator,
-            self.workers,
-        )
-        partition = open_partition(labels, n_clusters)
+        if start is not None and coarsest.held.any():
+            # Splitting and merging would renumber the clusters under the held vertices.
+            partition = open_partition(start.copy(), n_clusters)
+            scratch = new_scratch(len(start), n_clusters, self.generator)
+            self._polish(coarsest, partition, scratch, ())
+        else:
+            goal, trials = self._goal_on(coarsest), self.effort.trials
+            labels = search_coarsest(coarsest, goal, start, trials, self.generator, self.workers)
+            partition = open_partition(labels, n_clusters)
         return self._ascend(level, steps, partition, (), self.effort.search_bands)
 
     def finish(self, level: Level, steps: list[Contraction], winner: Candidate) -> Candidate:
@@ -114,5 +123,6 @@ class Cycle:
         """The goal, with a floor that a coarse level's large vertices can meet."""
         if self.goal.min_size == 1 or level is self.finest:
             return self.goal
-        reachable = level.size.sum() // self.goal.n_clusters - level.size.max()
+        largest = level.size.max(where=~level.held, initial=0)
+        reachable = level.size.sum() // self.goal.n_clusters - largest
         return self.goal._replace(min_size=float(np.clip(reachable, 1, self.goal.min_size)))

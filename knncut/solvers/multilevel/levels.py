@@ -122,8 +122,12 @@ def _contract_once(
         group_strays(
             level, fence, max_size, group, group_size, np.full(n_vertices + 1, -1, np.int32)
         )
+    return contract_groups(level, group)
 
-    first, following = np.empty((2, n_vertices), dtype=np.int32)
+
+def contract_groups(level: Level, group: Integers) -> Contraction:
+    """Make a vertex of each group. The groups are renumbered in place, by their first vertices."""
+    first, following = np.empty((2, len(group)), dtype=np.int32)
     n_groups = number_groups(group, np.full_like(first, -1), first, following)
     indptr = np.empty(n_groups + 1, dtype=np.uint32)
     indices = np.empty(len(level.indices) + 1, dtype=np.uint32)
@@ -131,7 +135,7 @@ def _contract_once(
     degree, mass, size = np.empty((3, n_groups))
     coarse = Level(indptr, indices, edge_weight, degree, mass, size, np.zeros(n_groups, dtype=bool))
     coarse.held[group[level.held]] = True
-    contract(level, group, first, following, coarse, pull)
+    contract(level, group, first, following, coarse, np.zeros(n_groups))
     n_arcs = indptr[-1]
     return Contraction(
         coarse._replace(indices=indices[:n_arcs], edge_weight=edge_weight[:n_arcs]), group

@@ -1,6 +1,7 @@
 """The search: islands of partitions, each bred down to one, which then breed with each other."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,7 +10,7 @@ from knncut.runtime.arrays import Integers
 from knncut.solvers.floor import meet_floor
 from knncut.solvers.multilevel.cycle import Candidate, Cycle
 from knncut.solvers.multilevel.effort import EFFORTS
-from knncut.solvers.multilevel.kernels.model import Level
+from knncut.solvers.multilevel.kernels.model import Goal, Level
 from knncut.solvers.multilevel.levels import Contraction, finest_level, goal_of
 from knncut.solvers.problem import Problem, Settings
 
@@ -20,7 +21,7 @@ _SEARCH_SIZE_PER_CLUSTER = 50
 
 def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
     """Labels of a low value that meet the problem's floor."""
-    search = _Search(problem, settings)
+    search = Search(finest_level(problem), goal_of(problem), settings)
     finalists = search.run_islands()
     if settings.start is not None:
         finalists.append(search.improve(settings.start))
@@ -34,13 +35,14 @@ def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
     return polished if problem.admits(polished) else repaired
 
 
-class _Search:
+class Search:
     """Deals out the jobs. Each has its own seed, so the threads that run them do not matter."""
 
-    def __init__(self, problem: Problem, settings: Settings) -> None:
+    def __init__(self, finest: Level, goal: Goal, settings: Settings, n_anchors: int = 0) -> None:
         self.effort = EFFORTS[settings.effort]
-        self.finest = finest_level(problem)
-        self._goal = goal_of(problem)
+        self.finest = finest
+        self._goal = goal
+        self._n_anchors = n_anchors
         self._workers = settings.workers
         self._generator = np.random.default_rng(settings.seed)
 
@@ -58,6 +60,11 @@ class _Search:
         """Take labels of the full graph through one cycle."""
         bred = self._run(Cycle.breed, [(self.finest, [labels.astype(np.uint32)])], "refining")
         return self._finish([[]], bred)[0]
+
+    def blend(self, starts: Sequence[Integers]) -> Candidate:
+        """Take each start through a cycle, and breed the results down to one."""
+        jobs = [(self.finest, [labels.astype(np.uint32)]) for labels in starts]
+        return self.breed_down([self.finest], [self._run(Cycle.breed, jobs, "refining")])[0]
 
     def breed_down(self, levels: list[Level], herds: list[list[Candidate]]) -> list[Candidate]:
         """On each level, breed the better half of its herd with the worse until one is left."""
@@ -80,8 +87,9 @@ class _Search:
     def _run(
         self, method: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], stage: str
     ) -> list[Result]:
+        cycle = partial(Cycle, self._goal, self.effort, self.finest)
         calls = [
-            (Cycle(self._goal, self.effort, self.finest, generator, self._workers), *job)
+            (cycle(generator, self._workers, self._n_anchors), *job)
             for generator, job in zip(self._generator.spawn(len(jobs)), jobs, strict=True)
         ]
         return self._workers.map(lambda call: method(*call), calls, stage)
