@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING
 # Names load on first use, so that `knncut --help` need not wait for NumPy and Numba.
 # A subpackage is listed as its own module.
 _MODULE_OF = {
+    "BayesianGraphClassifier": "learning.bayesian",
     "Cut": "cuts.result",
     "Graph": "graph.graph",
     "KnncutWarning": "runtime.checks",
+    "PLaplaceClassifier": "learning.plaplace",
+    "SeededCutClassifier": "learning.seeded",
+    "TVClassifier": "learning.tv",
     "balanced_cut": "cuts.api",
     "cheeger": "cuts.api",
     "continuum": "continuum",
@@ -40,6 +44,10 @@ if TYPE_CHECKING:
     from knncut.graph.build import epsilon_graph as epsilon_graph
     from knncut.graph.build import knn_graph as knn_graph
     from knncut.graph.graph import Graph as Graph
+    from knncut.learning.bayesian import BayesianGraphClassifier as BayesianGraphClassifier
+    from knncut.learning.plaplace import PLaplaceClassifier as PLaplaceClassifier
+    from knncut.learning.seeded import SeededCutClassifier as SeededCutClassifier
+    from knncut.learning.tv import TVClassifier as TVClassifier
     from knncut.objectives.objective import cut_value as cut_value
     from knncut.objectives.variation import gtv as gtv
     from knncut.objectives.variation import total_variation as total_variation

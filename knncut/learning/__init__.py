@@ -1,0 +1,1 @@
+"""Classifiers that learn from labels on the graph."""

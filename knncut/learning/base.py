@@ -1,0 +1,128 @@
+"""What the four classifiers share."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+
+from knncut.estimators.base import GraphEstimator
+from knncut.graph.build import NeighborCount
+from knncut.graph.per_row import UNLABELED
+from knncut.learning.labels import decode_labels, encode_labels, read_labels
+from knncut.learning.task import Task, pose_task
+from knncut.points.cloud import Metric
+from knncut.runtime.arrays import Array, Floats
+from knncut.runtime.blas import single_threaded_blas
+from knncut.runtime.checks import warn
+from knncut.runtime.workers import Workers
+
+
+class GraphClassifier(ClassifierMixin, GraphEstimator):
+    """The base of classifiers that spread labels over the graph of X.
+
+    A subclass checks its own parameters, and learns a distribution over the classes for each
+    vertex of a `Task`.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: NeighborCount,
+        unlabeled: Any,
+        affinity: str,
+        weights: str,
+        mutual: bool,
+        metric: Metric,
+        neighbors: str,
+        n_jobs: int | None,
+        progress: bool | None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.unlabeled = unlabeled
+        self.affinity = affinity
+        self.weights = weights
+        self.mutual = mutual
+        self.metric = metric
+        self.neighbors = neighbors
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Label every row of X.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_columns), or a graph
+            Points, labelled or not. A graph is a `Graph` or a networkx graph.
+        y : array of shape (n_rows,), or a mapping from some nodes to their classes
+            Classes as text or whole numbers, and -1 (see `unlabeled`) where there is none.
+        """
+        self._check_parameters()
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        graph = self._fit_graph(X)
+        self.classes_, codes = encode_labels(graph, y, self.unlabeled)
+        task = pose_task(graph.canonical, codes, len(self.classes_))
+        with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
+            distributions = self._learn(task, workers)
+        self.label_distributions_ = task.per_row(distributions, unknown=1 / task.n_classes)
+        self._known = task.vertex_of_row != UNLABELED
+        self.transduction_ = self._decide(self.label_distributions_, self._known)
+        if not self._known.all():
+            warn(
+                f"{np.sum(~self._known):,} of {graph.n_rows:,} vertices are in components that "
+                f"hold no label, so transduction_ is {self.unlabeled!r} there. Label a vertex of "
+                "each component to classify them."
+            )
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The weighted mean of `label_distributions_` over each new point's neighbours.
+
+        Returns an array of shape (n_new, n_classes), with the columns in the order of `classes_`.
+        """
+        return self._poll(X)[0]
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each new point. A fitted row keeps its `transduction_`."""
+        return self._decide(*self._poll(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on those rows of X that y labels."""
+        labels, known = read_labels(y, self.unlabeled)
+        weight = None if sample_weight is None else np.asarray(sample_weight)[known]
+        right = self.predict(X)[known] == labels[known]
+        return accuracy_score(np.ones_like(right), right, sample_weight=weight)
+
+    def _check_parameters(self) -> None:
+        raise NotImplementedError
+
+    def _learn(self, task: Task, workers: Workers) -> Floats:
+        raise NotImplementedError
+
+    def _poll(self, X: Any) -> tuple[Floats, Array]:
+        """Each new point's distribution, and whether any classified row has a say in it."""
+        support = self._neighbor_weights(X) @ (self.label_distributions_ * self._known[:, None])
+        total = support.sum(axis=1, keepdims=True)
+        uniform = np.full(support.shape, 1 / len(self.classes_))
+        return np.divide(support, total, out=uniform, where=total > 0), total[:, 0] > 0
+
+    def _decide(self, distributions: Floats, known: Array) -> Array:
+        codes = np.where(known, distributions.argmax(axis=1), UNLABELED)
+        return decode_labels(self.classes_, codes, self.unlabeled)
+
+
+def check_number(name: str, value: Any, low: float, *, strict: bool) -> None:
+    """Refuse anything but a finite number from `low` up, or above it if `strict`."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and low <= value < np.inf) or (strict and value == low):
+        bound = "above" if strict else "of at least"
+        raise ValueError(f"{name} must be a finite number {bound} {low:g}; got {value!r}.")
+
+
+def squeeze(values: Floats) -> Floats:
+    """Drop the last axis where it has the single column that two classes need."""
+    return values[..., 0] if values.shape[-1] == 1 else values

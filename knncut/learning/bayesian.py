@@ -1,0 +1,209 @@
+"""Classification by the posterior under a Gaussian prior on the graph."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import log_ndtr, softmax
+from sklearn.utils.validation import check_is_fitted
+
+from knncut.graph.build import DEFAULT_K, NeighborCount
+from knncut.learning.base import GraphClassifier, check_number, squeeze
+from knncut.learning.centering import margins
+from knncut.learning.posterior import Posterior
+from knncut.learning.prior import Prior
+from knncut.learning.probit import MAX_SAMPLED_LABELS, Probit, draw_latent, find_mode
+from knncut.learning.suggest import most_informative, rank_rows
+from knncut.learning.task import Task
+from knncut.points.cloud import Metric
+from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.blas import single_threaded_blas
+from knncut.runtime.checks import RandomState, check_choice, check_count, check_memory, check_seed
+from knncut.runtime.workers import Workers
+
+NOISES = ("gaussian", "probit")
+
+# Eigenvectors only speed up a fit, but they are all that suggestions see of the covariance.
+_FITTING_MODES, _SUGGESTING_MODES = 24, 64
+_MIN_AMPLITUDE = 1e-6
+_MIN_DOUBT = 1e-6
+_BYTES_PER_SAMPLED_VALUE = 48
+
+
+class BayesianGraphClassifier(GraphClassifier):
+    """Classify with uncertainty, under a Gaussian prior of precision (Δ + tau²)^alpha.
+
+    Δ is the graph's Laplacian, degrees less weights. Each class has a function u, whose labels y
+    are 1 in the class and -1 outside it. Under Gaussian noise the MAP minimises
+    ½ ⟨(Δ + tau²)^alpha u, u⟩ + Σ (u_i - y_i)² / (2 gamma²).
+
+    Parameters
+    ----------
+    n_neighbors : int or "theory"
+    alpha : positive float
+        Higher is smoother, and slower. It need not be a whole number.
+    tau : float, optional
+        At 0 the prior is flat on constants. By default tau² is Δ's least positive eigenvalue.
+    gamma : positive float
+        The standard deviation of the noise.
+    noise : {"gaussian", "probit"}
+        Whether a label is u plus noise, or the sign of that.
+    unlabeled : object
+        The value in y that marks a row as unlabelled. None stands for None and NaN.
+    affinity, weights, mutual, metric, neighbors, random_state, n_jobs, progress
+        As in `CutClustering`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    transduction_ : ndarray of shape (n_rows,)
+        The class of each fitted row.
+    function_ : ndarray of shape (n_rows, n_classes), or (n_rows,) for the second of two classes
+        The MAP.
+    std_ : ndarray of shape (n_rows,)
+        The posterior's standard deviation; infinite in a component without a label. Above 800
+        vertices it is partly estimated from draws. For probit it is Laplace's approximation.
+    label_distributions_ : ndarray of shape (n_rows, n_classes)
+        The chance of each class's label being 1, scaled to add up to 1. Under Gaussian noise the
+        variances are first multiplied by the one factor that makes the labels most likely.
+    tau_ : float
+    graph_ : Graph
+
+    Examples
+    --------
+    >>> import knncut, networkx
+    >>> model = knncut.BayesianGraphClassifier().fit(networkx.path_graph(9), {0: "a", 8: "b"})
+    >>> int(model.std_.argmax()), model.suggest().tolist()
+    (4, [4])
+    >>> model.sample(100).shape
+    (100, 9)
+    """
+
+    def __init__(
+        self,
+        n_neighbors: NeighborCount = DEFAULT_K,
+        *,
+        alpha: float = 2.0,
+        tau: float | None = None,
+        gamma: float = 0.5,
+        noise: str = "gaussian",
+        unlabeled: Any = -1,
+        affinity: str = "nearest_neighbors",
+        weights: str = "gaussian",
+        mutual: bool = False,
+        metric: Metric = "euclidean",
+        neighbors: str = "auto",
+        random_state: RandomState = 0,
+        n_jobs: int | None = -1,
+        progress: bool | None = None,
+    ) -> None:
+        super().__init__(
+            n_neighbors, unlabeled, affinity, weights, mutual, metric, neighbors, n_jobs, progress
+        )
+        self.alpha = alpha
+        self.tau = tau
+        self.gamma = gamma
+        self.noise = noise
+        self.random_state = random_state
+
+    def sample(
+        self, n_samples: int = 1, *, n_steps: int = 200, random_state: RandomState = 0
+    ) -> Floats:
+        """Draw independent functions from the posterior.
+
+        Gaussian noise gives exact draws. For probit, each is the end of its own preconditioned
+        Crank-Nicolson chain of `n_steps` sweeps, and at most 2,000 vertices may have labels.
+
+        Returns an array of shape (n_samples, *function_.shape).
+        """
+        check_is_fitted(self, "function_")
+        n_samples, n_steps = check_count("n_samples", n_samples), check_count("n_steps", n_steps)
+        task, generator = self._task, np.random.default_rng(check_seed(random_state))
+        check_memory(
+            _BYTES_PER_SAMPLED_VALUE * n_samples * self.function_.size,
+            f"Drawing {n_samples:,} samples",
+            "Draw fewer at a time.",
+        )
+        shape = (task.n_vertices, n_samples, self._mode.shape[1])
+        with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
+            posterior = Posterior(self._prior, self._label_sharpness, workers)
+            means = self._mode[:, None]
+            if self._probit is not None:
+                _check_chain_size(self._probit)
+                latent = draw_latent(
+                    posterior, self._probit, self._mode, n_samples, n_steps, generator, workers
+                )
+                sources = np.zeros(shape)
+                sources[task.labeled] = latent.swapaxes(0, 1) / self._probit.gamma**2
+                means = posterior.solve(sources.reshape(len(sources), -1)).reshape(shape)
+            draws = means + posterior.draw(shape[1] * shape[2], generator).reshape(shape)
+        return squeeze(task.per_row(draws).swapaxes(0, 1))
+
+    def suggest(self, n_rows: int = 1) -> Integers:
+        """The numbers of the unlabelled rows that are most worth labelling next, best first.
+
+        They are chosen together, to remove the most variance where the class is in doubt. A
+        component without a label comes first if it is larger than one label's share of the rows,
+        and otherwise last. Fewer rows come back if fewer distinct ones are unlabelled.
+        """
+        check_is_fitted(self, "function_")
+        count, task = check_count("n_rows", n_rows), self._task
+        with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
+            prior = Prior(
+                task, self._prior.alpha, self.tau_, _SUGGESTING_MODES, self._seed, workers
+            )
+            factor = Posterior(prior, self._sharpness, workers).factor
+            total = self._variance + self.gamma**2
+            picks = most_informative(task, factor, total, self._doubt, count, workers)
+        return rank_rows(self.graph_.canonical, task, picks, count)
+
+    def _check_parameters(self) -> None:
+        check_number("alpha", self.alpha, 0, strict=True)
+        check_number("gamma", self.gamma, 0, strict=True)
+        check_choice("noise", self.noise, NOISES)
+        if self.tau is not None:
+            check_number("tau", self.tau, 0, strict=False)
+
+    def _learn(self, task: Task, workers: Workers) -> Floats:
+        seed = check_seed(self.random_state)
+        self._probit = self._pose_probit(task) if self.noise == "probit" else None
+        self._task, self._seed = task, seed
+        self._prior = Prior(task, self.alpha, self.tau, _FITTING_MODES, seed, workers)
+        self._label_sharpness = task.n_votes / self.gamma**2
+        if self._probit is None:
+            posterior = Posterior(self._prior, self._label_sharpness, workers)
+            sources = self._label_sharpness[:, None] * (2 * task.targets - 1)
+            mode = posterior.solve(sources)
+            # Twice the least energy, for each label, is the likeliest factor on all variances.
+            energy = self._label_sharpness.sum() - np.mean(np.sum(mode * sources, axis=0))
+            amplitude = max(energy / task.n_votes.sum(), _MIN_AMPLITUDE)
+        else:
+            mode, posterior = find_mode(self._prior, self._probit, workers)
+            amplitude = 1.0
+        self._mode, self._sharpness = mode, posterior.sharpness
+        self._variance = posterior.variance(np.random.default_rng(seed))
+
+        self.tau_, self.function_ = self._prior.tau, squeeze(task.per_row(mode))
+        self.std_ = np.where(task.reached, task.per_row(np.sqrt(self._variance)), np.inf)
+        scores = mode / np.sqrt(amplitude * (self._variance + self.gamma**2))[:, None]
+        scores = np.hstack([-scores, scores]) if task.n_classes == 2 else scores
+        distributions = softmax(log_ndtr(scores), axis=1)
+        self._doubt = np.maximum(1 - margins(distributions), _MIN_DOUBT)
+        return distributions
+
+    def _pose_probit(self, task: Task) -> Probit:
+        if self.tau == 0 and not (task.by_component(np.ones(task.n_vertices)) @ task.votes).all():
+            raise ValueError(
+                "With noise='probit' and tau=0 there is no posterior, because a component of the "
+                "graph lacks labels of some class. Use a positive tau, or the default."
+            )
+        n_votes = task.n_votes[task.labeled, None]
+        inside = np.rint(task.targets[task.labeled] * n_votes)
+        return Probit(np.flatnonzero(task.labeled), inside, n_votes - inside, self.gamma)
+
+
+def _check_chain_size(probit: Probit) -> None:
+    if len(probit.vertices) > MAX_SAMPLED_LABELS:
+        raise ValueError(
+            f"Sampling with noise='probit' takes at most {MAX_SAMPLED_LABELS:,} labelled points; "
+            f"got {len(probit.vertices):,}. noise='gaussian' has no limit."
+        )

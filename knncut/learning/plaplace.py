@@ -1,0 +1,109 @@
+"""Classification by p-Laplacian regularisation."""
+
+from typing import Any
+
+import numpy as np
+
+from knncut.graph.build import DEFAULT_K, NeighborCount
+from knncut.learning.base import GraphClassifier, check_number, squeeze
+from knncut.learning.centering import center, normalize
+from knncut.learning.laplace import interpolate
+from knncut.learning.newton import PLaplaceProblem
+from knncut.learning.task import Task
+from knncut.points.cloud import Metric
+from knncut.runtime.arrays import Floats
+from knncut.runtime.checks import warn
+from knncut.runtime.workers import Workers
+
+
+class PLaplaceClassifier(GraphClassifier):
+    """Classify by the smoothest function that fits the labels.
+
+    For each class it minimises Σ w_ij |u_i - u_j|^p + Σ (u_i - y_i)² / (2 gamma²). The first sum
+    is over ordered pairs, the second is over the labelled rows, and y is 1 in the class and 0
+    outside it. On data of dimension d, a few labels are forgotten as the data grows unless p > d.
+
+    Parameters
+    ----------
+    n_neighbors : int or "theory"
+    p : float above 1
+        At 2 this is Laplace learning, and one sparse solve. Any other p takes Newton's method.
+    gamma : float
+        The noise of the labels. At 0 they are hard: u equals y on them.
+    center : bool
+        With few labels, the class whose u lies highest overall would take nearly every point.
+        True takes that level off, where doing so lowers the ratio cut of the classes. False
+        always picks the largest u.
+    unlabeled : object
+        The value in y that marks a row as unlabelled. None stands for None and NaN.
+    affinity, weights, mutual, metric, neighbors, n_jobs, progress
+        As in `CutClustering`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    transduction_ : ndarray of shape (n_rows,)
+        The class of each fitted row.
+    function_ : ndarray of shape (n_rows, n_classes), or (n_rows,) for the second of two classes
+        The minimisers u.
+    label_distributions_ : ndarray of shape (n_rows, n_classes)
+        The centred functions, scaled to add up to 1. They are not calibrated probabilities.
+    graph_ : Graph
+
+    Examples
+    --------
+    >>> import knncut, networkx
+    >>> model = knncut.PLaplaceClassifier(p=3).fit(networkx.path_graph(6), {0: "a", 5: "b"})
+    >>> model.function_.round(3).tolist()
+    [0.0, 0.2, 0.4, 0.6, 0.8, 1.0]
+    >>> model.transduction_.tolist()
+    ['a', 'a', 'a', 'b', 'b', 'b']
+    """
+
+    def __init__(
+        self,
+        n_neighbors: NeighborCount = DEFAULT_K,
+        *,
+        p: float = 2.0,
+        gamma: float = 0.0,
+        center: bool = True,
+        unlabeled: Any = -1,
+        affinity: str = "nearest_neighbors",
+        weights: str = "gaussian",
+        mutual: bool = False,
+        metric: Metric = "euclidean",
+        neighbors: str = "auto",
+        n_jobs: int | None = -1,
+        progress: bool | None = None,
+    ) -> None:
+        super().__init__(
+            n_neighbors, unlabeled, affinity, weights, mutual, metric, neighbors, n_jobs, progress
+        )
+        self.p = p
+        self.gamma = gamma
+        self.center = center
+
+    def _check_parameters(self) -> None:
+        check_number("p", self.p, 1, strict=True)
+        check_number("gamma", self.gamma, 0, strict=False)
+
+    def _learn(self, task: Task, workers: Workers) -> Floats:
+        # Counting each edge once halves the first term, so the second is halved too.
+        firmness = 1 / (4 * self.gamma**2) if self.gamma**2 else np.inf
+        functions = interpolate(task, firmness, workers)
+        if self.p != 2:
+            problem = PLaplaceProblem(task, float(self.p), firmness, workers)
+            columns = list(zip(task.targets.T, functions.T, strict=True))
+            solved = workers.map(lambda column: problem.solve(*column), columns, "Newton")
+            functions = np.transpose([u for u, _ in solved])
+            if n_short := sum(not converged for _, converged in solved):
+                warn(
+                    f"Newton's method stopped short of the minimum for {n_short} of "
+                    f"{len(solved)} functions at p={self.p}. A p nearer to 2 converges sooner."
+                )
+        self.function_ = squeeze(task.per_row(functions))
+        functions = task.for_each_class(functions)
+        distributions = center(task, functions) if self.center else normalize(functions)
+        if np.isinf(firmness):
+            distributions[task.labeled] = functions[task.labeled]
+        return distributions

@@ -1,0 +1,171 @@
+"""Classification by empirical risk plus total variation."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from knncut.graph.build import DEFAULT_K, NeighborCount
+from knncut.graph.graph import Graph, is_graph
+from knncut.learning.base import GraphClassifier, check_number
+from knncut.learning.centering import one_hot
+from knncut.learning.potts import denoise
+from knncut.learning.task import Task
+from knncut.objectives.variation import gtv, total_variation
+from knncut.points.cloud import Metric
+from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.checks import RandomState, check_seed, warn
+from knncut.runtime.workers import Workers
+
+# The prices tried, as what it costs to cut out a typical vertex with its share of the labels.
+_STRENGTHS = np.array([0.7, 1.1, 1.4, 1.7, 2.1, 2.5, 3.1, 4, 5.6, 8, 11, 16, 32, 64])
+_N_FOLDS = 5
+# Folds are added until this many labels have been held out.
+_ENOUGH_HELD_OUT = 4000
+_MIN_LABELS_PER_CLASS = 10
+# A class has not spread if it gets under this much of the share that its labels suggest.
+_STRANDED_SHARE = 0.1
+
+
+class TVClassifier(GraphClassifier):
+    """Classify by minimising the share of wrong labels plus `lam` times the total variation.
+
+    This is the classifier for many labels, some of them wrong. For two classes one minimum cut
+    finds the exact minimiser of (1/q) Σ |u_i - y_i| + lam GTV(u), over the q labelled rows. For
+    more, an edge counts once where the class changes, and classes expand in turn by minimum cuts.
+    It warns when the labels are too few: the minimiser then merely cuts them out.
+
+    Parameters
+    ----------
+    n_neighbors : int or "theory"
+    lam : positive float, optional
+        The weight of `gtv`, or on a supplied graph of `total_variation`. By default it is the one
+        that best predicts held-out labels.
+    dim : positive float or "auto", optional
+        The dimension in the scale of `gtv`. It only changes the units of `lam`.
+    weights : {"binary", "gaussian"}
+        Binary by default, unlike elsewhere: Gaussian weights leave some points too loosely tied
+        for their neighbours to outvote a wrong label. A given graph keeps its own weights.
+    unlabeled : object
+        The value in y that marks a row as unlabelled. None stands for None and NaN.
+    affinity, mutual, metric, neighbors, random_state, n_jobs, progress
+        As in `CutClustering`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    transduction_ : ndarray of shape (n_rows,)
+        The class of each fitted row. Where it differs from y, the label is suspect.
+    label_distributions_ : ndarray of shape (n_rows, n_classes)
+        1 for a row's class and 0 for the others.
+    lam_ : float
+        The weight that was used.
+    graph_ : Graph
+
+    Examples
+    --------
+    >>> import knncut, numpy as np
+    >>> from sklearn.datasets import make_moons
+    >>> X, moon = make_moons(2000, noise=0.1, random_state=0)
+    >>> y = np.where(np.arange(2000) % 5 == 0, 1 - moon, moon)
+    >>> model = knncut.TVClassifier().fit(X, y)
+    >>> bool(np.mean(model.transduction_ == moon) > 0.98)
+    True
+    """
+
+    def __init__(
+        self,
+        n_neighbors: NeighborCount = DEFAULT_K,
+        *,
+        lam: float | None = None,
+        dim: float | Literal["auto"] | None = None,
+        unlabeled: Any = -1,
+        affinity: str = "nearest_neighbors",
+        weights: str = "binary",
+        mutual: bool = False,
+        metric: Metric = "euclidean",
+        neighbors: str = "auto",
+        random_state: RandomState = 0,
+        n_jobs: int | None = -1,
+        progress: bool | None = None,
+    ) -> None:
+        super().__init__(
+            n_neighbors, unlabeled, affinity, weights, mutual, metric, neighbors, n_jobs, progress
+        )
+        self.lam = lam
+        self.dim = dim
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        if self.lam is not None:
+            check_number("lam", self.lam, 0, strict=True)
+
+    def _fit_graph(self, X: Any) -> Graph:
+        self._has_own_weights = is_graph(X) and self.weights == "binary"
+        return super()._fit_graph(X)
+
+    def _recipe(self) -> dict[str, Any]:
+        recipe = super()._recipe()
+        if self._has_own_weights:
+            del recipe["weights"]
+        return recipe
+
+    def _learn(self, task: Task, workers: Workers) -> Floats:
+        price_per_lam = task.n_votes.sum() * self._variation_scale()
+        if self.lam is None:
+            price = _validate(task, np.random.default_rng(check_seed(self.random_state)), workers)
+        else:
+            price = self.lam * price_per_lam
+        self.lam_ = float(self.lam or price / price_per_lam)
+        labels = denoise(task.edges, task.votes, price, task.votes.argmax(axis=1), workers)
+        _warn_if_few(task, labels)
+        return one_hot(labels, task.n_classes)
+
+    def _variation_scale(self) -> float:
+        """What a unit of cut adds to the variation."""
+        graph = self.graph_
+        if graph.dim is None or graph.n_edges == 0:
+            return 1.0
+        u = graph.canonical.vertex_of_row
+        return gtv(graph, u, self.dim) / total_variation(graph, u)
+
+
+def _validate(task: Task, generator: np.random.Generator, workers: Workers) -> float:
+    """The price of a unit of cut, in wrong labels, that best predicts held-out vertices."""
+    prices = _STRENGTHS * task.n_votes.sum() / (task.degree.sum() or 1)
+    labeled = generator.permutation(np.flatnonzero(task.labeled))
+    folds = np.array_split(labeled, _N_FOLDS)
+    folds = folds[: max(2, -(-_ENOUGH_HELD_OUT // len(folds[0])))]
+    hits = np.sum(workers.map(lambda fold: _hits(task, fold, prices, workers), folds, "lam"), 0)
+    # Held-out labels are noisy too, so a price shares the credit with the two beside it.
+    hits = np.convolve(np.pad(hits, 1, mode="edge"), [1, 2, 1], mode="valid")
+    best = np.flatnonzero(hits == hits.max())
+    return float(prices[best[len(best) // 2]])
+
+
+def _hits(task: Task, held_out: Integers, prices: Floats, workers: Workers) -> Floats:
+    """How many held-out labels each price gets right."""
+    votes = task.votes.copy()
+    votes[held_out] = 0
+    labels, hits = votes.argmax(axis=1), np.zeros(len(prices))
+    for index, price in enumerate(prices * (1 - 1 / _N_FOLDS)):
+        labels = denoise(task.edges, votes, price, labels, workers)
+        hits[index:] = task.votes[held_out, labels[held_out]].sum()
+        # Once every boundary has gone, no higher price brings one back.
+        if np.array_equal(
+            np.repeat(labels, np.diff(task.edges.indptr)), labels[task.edges.indices]
+        ):
+            break
+    return hits
+
+
+def _warn_if_few(task: Task, labels: Integers) -> None:
+    n_labels, others = int(task.n_votes.sum()), labels[~task.labeled]
+    expected = task.votes.sum(axis=0) / n_labels * len(others)
+    stranded = np.bincount(others, minlength=task.n_classes) < _STRANDED_SHARE * expected
+    is_sparse = len(others) > task.labeled.sum()
+    if is_sparse and (stranded.any() or n_labels < _MIN_LABELS_PER_CLASS * task.n_classes):
+        warn(
+            f"{n_labels:,} labels among {task.copies.sum():,} rows are too few for TVClassifier, "
+            "which then cuts labelled points out rather than spread their classes. Use "
+            "SeededCutClassifier."
+        )

@@ -1,0 +1,60 @@
+import itertools
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from oracles import blobs, random_weights
+from scipy import sparse
+
+import knncut
+
+
+@pytest.mark.parametrize("lam", [0.003, 0.03, 0.3])
+def test_two_classes_reach_the_minimum_over_all_real_functions(lam):
+    rng = np.random.default_rng(0)
+    X = rng.random((70, 2))[rng.integers(70, size=120)]
+    y = np.where(rng.random(120) < 0.2, -1, (X[:, 0] > 0.5) ^ (rng.random(120) < 0.2))
+    model = knncut.TVClassifier(5, lam=lam).fit(X, y)
+    graph, known, n = model.graph_, y >= 0, model.graph_.n_vertices
+    arcs, u = sparse.coo_array(graph.adjacency), cp.Variable(n)
+    gtv = arcs.data @ cp.abs(u[arcs.row] - u[arcs.col]) / (n**2 * (5 / n) ** 1.5)
+    risk = cp.mean(cp.abs(u[graph.vertex_of_row[known]] - y[known]))
+    found = np.mean((model.transduction_ != y)[known]) + lam * knncut.gtv(
+        graph, model.transduction_
+    )
+    assert found == pytest.approx(cp.Problem(cp.Minimize(risk + lam * gtv)).solve("CLARABEL"))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_expansion_improves_three_classes(seed):
+    weights, y = random_weights(seed, 9), np.array([0, 1, 2, 0, 1, 2, 0, -1, -1])
+    lam = 0.4 / weights.sum()
+
+    def energy(labelings):
+        cut = ((labelings[:, :, None] != labelings[:, None, :]) * weights).sum(axis=(1, 2)) / 2
+        return (labelings != y)[:, :7].mean(axis=1) + lam * cut
+
+    found = knncut.TVClassifier(lam=lam).fit(knncut.Graph(weights), y).transduction_
+    subsets = np.array(list(itertools.product([False, True], repeat=9)))
+    expansions = np.vstack([np.where(subsets, chosen, found) for chosen in range(3)])
+    assert energy(expansions).min() == pytest.approx(energy(found[None])[0])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_validation_finds_a_weight_near_the_best(n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.random((3000, 2))
+    truth = (n_classes * X[:, 0]).astype(int)
+    y = (truth + (rng.random(3000) < 0.25) * rng.integers(1, n_classes, 3000)) % n_classes
+    model = knncut.TVClassifier().fit(X, y)
+    others = [knncut.TVClassifier(lam=model.lam_ * 2.0**n).fit(X, y) for n in (-3, -1, 1, 3)]
+    best = max(np.mean(other.transduction_ == truth) for other in others)
+    assert np.mean(model.transduction_ == truth) > max(best - 0.005, 0.97)
+    again = knncut.TVClassifier(lam=model.lam_).fit(X, y)
+    assert np.array_equal(again.transduction_, model.transduction_)
+
+
+def test_too_few_labels_are_named():
+    X, truth = blobs([500, 500], [[0, 0], [2, 0]])
+    with pytest.warns(knncut.KnncutWarning, match="4 labels among 1,000 rows.*SeededCut"):
+        knncut.TVClassifier().fit(X, np.where(np.arange(1000) % 250 == 0, truth, -1))
