@@ -121,7 +121,7 @@ class PLaplaceProblem:
         return u.take(self._tail) - u.take(self._head)
 
     def _sum_at(self, ends: Integers, values: Floats) -> Floats:
-        return np.bincount(ends, values, len(self._free))
+        return np.bincount(ends, values, len(self._free)).astype(np.float64, copy=False)
 
 
 def _search_line(energy: Callable[[float], float], present: float) -> float:

@@ -115,7 +115,7 @@ class Prior:
 
     def _apply(self, polynomial: Chebyshev, block: Floats, workers: Workers) -> Floats:
         """Clenshaw's recurrence. Its last step is half of an ordinary one."""
-        constant, *others = polynomial.coef
+        constant, *others = np.asarray(polynomial.coef, dtype=np.float64)
         if not others:
             return constant * block
         block = np.ascontiguousarray(block)

@@ -33,7 +33,7 @@ class Probit:
     outside: Floats
     gamma: float
 
-    def misfit(self, u: Floats, where: object = ...) -> Floats:
+    def misfit(self, u: Floats, where: int | slice = slice(None)) -> Floats:
         """The negative log-likelihood at each labelled vertex and class, or at some of them."""
         z = u / self.gamma
         return -(self.inside[where] * log_ndtr(z) + self.outside[where] * log_ndtr(-z))
