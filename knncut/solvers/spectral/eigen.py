@@ -36,6 +36,8 @@ _BYTES_PER_ENTRY = 130
 _TOLERANCE, _FINE_TOLERANCE = 3e-3, 1e-5
 _MAX_FINE_VERTICES = 5000
 _MAX_ITERATIONS = 60
+# Each of these can lean a vector 100 times further towards the lowest one, so there are few.
+_INVERSE_STEPS = 2
 
 
 class Eigenpairs(NamedTuple):
@@ -157,8 +159,23 @@ def _refine(
     def precondition(vector: Floats) -> Floats:
         return deflate(multigrid.solve(level, steps, vector * root) * root)
 
+    def improve(u: Floats) -> Floats:
+        """Smooth a coarse start by inverse iteration, whose steps cost less than LOBPCG's."""
+        vector = deflate(u * root)
+        for _ in range(_INVERSE_STEPS):
+            image = multiply(vector)
+            vector -= precondition(image - (vector @ image) / (vector @ vector) * vector)
+        return vector
+
     def by_column(operator: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
-        return lambda block: np.stack(workers.map(operator, list(block.T))).T
+        def apply(block: Floats) -> Floats:
+            image = np.empty(block.shape, order="F")
+            workers.map(
+                lambda j: np.copyto(image[:, j], operator(block[:, j])), range(block.shape[1])
+            )
+            return image
+
+        return apply
 
     # A residual r that is rough adds about r² / stiffness to an eigenvalue.
     stiffness = level.degree.sum() / level.mass.sum()
@@ -168,7 +185,7 @@ def _refine(
     warnings.filterwarnings("ignore", module=__name__)
     values, vectors = lobpcg(
         by_column(multiply),
-        by_column(deflate)(start.vectors * root[:, None]),
+        by_column(improve)(start.vectors),
         M=by_column(precondition),
         tol=max_residual,
         maxiter=_MAX_ITERATIONS,

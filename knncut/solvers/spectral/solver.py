@@ -13,7 +13,7 @@ from knncut.solvers.spectral.embedding import embed
 from knncut.solvers.sweep import Region
 
 _MAX_LLOYD_STEPS = 30
-_SETTLED_SHARE = 1e-3
+_SETTLED_SHARE = 3e-3
 
 
 def solve_spectral(problem: Problem, settings: Settings) -> Solution:
