@@ -92,8 +92,7 @@ def tv() -> None:
 def spectral(n_points: int = 100_000, cluster_counts: tuple[int, ...] = (2, 10)) -> None:
     """Points to labels against scikit-learn, by the normalised cut of the binary graph.
 
-    Its "lobpcg" solver is left out, and "arpack" runs only on 100,000 points in 2-D: elsewhere
-    they take many times as long as "amg".
+    Its "arpack" solver factorises the Laplacian, so it runs only where that is cheapest.
     """
     from sklearn.cluster import SpectralClustering
 
@@ -114,7 +113,8 @@ def spectral(n_points: int = 100_000, cluster_counts: tuple[int, ...] = (2, 10))
             options = {"n_clusters": n_clusters, "method": "spectral", "weights": "binary"}
             cut, ours = timed(knncut.normalized_cut, points, **options)
             cells = [f"{points.shape}, {n_clusters} clusters", f"{ours:.2f} s ({cut.value:.5f})"]
-            for solver in ("amg", "arpack")[: 1 + (len(sides) == 2 and n_points <= 100_000)]:
+            with_arpack = len(sides) == 2 and n_points <= 100_000
+            for solver in ("amg", "lobpcg", "arpack")[: 2 + with_arpack]:
                 labels, theirs = timed(peer(n_clusters, eigen_solver=solver).fit_predict, points)
                 value = knncut.cut_value(cut.graph, labels, "normalized")
                 cells.append(f"{solver} {theirs:.2f} s ({value:.5f}), {theirs / ours:.1f}×")
