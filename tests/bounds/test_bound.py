@@ -58,11 +58,13 @@ def test_an_uneven_cut_is_bounded_tightly():
     assert knncut.lower_bound(lollipop) == pytest.approx(1 / 3, rel=0.02)
 
 
-def test_the_spectral_bound_takes_over_on_a_large_expander():
+def test_a_large_graph_gets_the_spectral_bound_from_inertia_counts(monkeypatch):
+    monkeypatch.setattr("knncut.bounds.bound._flow_bounds", lambda *_: iter(()))
     graph = nx.random_regular_graph(8, 1100, seed=0)
     eigenvalues = np.linalg.eigvalsh(nx.laplacian_matrix(graph).toarray())[:3]
     problem = knncut.Graph(graph), "ratio", 3
-    assert knncut.lower_bound(*problem, time_limit=3) >= 0.99 * eigenvalues.sum() / 1100
+    bound = knncut.lower_bound(*problem, time_limit=np.inf, progress=True)
+    assert 0.99 < bound / (eigenvalues.sum() / 1100) < 1
 
 
 def test_trivial_problems_have_bound_0():
