@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 FORMATS = ("table", "xlsx", "parquet", "npy", "edges", "metis", "mtx", "gml", "graphml", "knng")
 OBJECTIVES = ("cheeger", "ratio", "conductance", "normalized")
+METHODS = ("multilevel", "tv", "spectral", "exact")
 EFFORTS = ("fast", "standard", "thorough")
 
 _MARKS = {"comma": ",", "point": ".", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
@@ -70,9 +71,11 @@ def _add_cluster(add: Add) -> None:
     _add_output(add)
     add("--plot", type=Path, metavar="PATH", help="draw the clusters in a .png, .svg or .pdf")
     add("--objective", choices=OBJECTIVES, help="default: cheeger, or conductance for a graph")
-    add("--method", metavar="NAME", default="multilevel", help="default: multilevel")
+    add("--method", choices=METHODS, default="multilevel", help="default: multilevel")
     add("--effort", choices=EFFORTS, default="standard", help="how long to search")
     add("--min-size", type=_whole(1), metavar="ROWS", help="a floor on every cluster")
+    add("--certify", action="store_true", help="prove a lower bound on the value")
+    add("--time-limit", type=float, metavar="SECONDS", help="for tv, exact and --certify")
     add("--seed", type=_whole(0), default=0, help="default: 0")
 
 

@@ -10,15 +10,13 @@ import polars as pl
 
 from knncut.cli.dataset import Dataset, load
 from knncut.cli.labels import find_labels
+from knncut.cli.picture import draw
 from knncut.cuts.api import balanced_cut
-from knncut.cuts.pipeline import SOLVERS
-from knncut.cuts.result import Cut
 from knncut.files.write import TABLE_SUFFIXES, check_fits, write_table
 from knncut.graph.graph import Graph
 from knncut.objectives.objective import OBJECTIVES, cut_value
 from knncut.runtime.arrays import Integers
-from knncut.runtime.atomic import replacing
-from knncut.runtime.checks import check_choice, warn
+from knncut.runtime.checks import warn
 
 Facts = dict[str, Any]
 
@@ -65,7 +63,6 @@ def _check_outputs(outputs: dict[str, Path], inputs: list[Path]) -> None:
 
 
 def _cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
-    check_choice("--method", args.method, SOLVERS)
     cut = balanced_cut(
         dataset.graph(args),
         n_clusters=args.clusters,
@@ -73,6 +70,8 @@ def _cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
         method=args.method,
         effort=args.effort,
         min_size=args.min_size,
+        certify=args.certify,
+        time_limit=args.time_limit,
         random_state=args.seed,
         n_jobs=args.jobs,
     )
@@ -83,7 +82,7 @@ def _cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
             warn(f"There already is a column 'cluster', so the new one is {sheet.titles[-1]!r}.")
         write_table(sheet, args.output)
     if args.plot:
-        _draw(cut, dataset, args.plot)
+        draw(cut, dataset.points, args.plot)
     return cut.graph, {
         "sizes": np.bincount(labels + 1)[1:].tolist(),
         "blank": int((labels < 0).sum()),
@@ -92,19 +91,8 @@ def _cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
         "method": cut.method,
         "lower_bound": cut.lower_bound,
         "gap": cut.gap,
+        "optimal": bool(cut.optimal),
     }
-
-
-def _draw(cut: Cut, dataset: Dataset, path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    from knncut.plot import clusters
-
-    # A bare figure needs no screen, and no choice of backend.
-    figure = Figure(figsize=(8, 6), layout="constrained")
-    clusters(cut, dataset.points, ax=figure.subplots())
-    with replacing(path) as draft:
-        figure.savefig(draft, dpi=150)
 
 
 def _score(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:

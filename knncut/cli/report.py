@@ -27,7 +27,8 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "clusters", f"{len(sizes):,}, of sizes {shown}{blank}"
         yield "value", f"{facts['value']:.4g} ({facts['objective']}; lower is better)"
     if facts.get("lower_bound") is not None:
-        yield "bound", f"no cut is below {facts['lower_bound']:.4g} (gap {facts['gap']:.1%})"
+        proof = "this one is optimal" if facts["optimal"] else f"gap {facts['gap']:.1%}"
+        yield "bound", f"no cut is below {facts['lower_bound']:.4g} ({proof})"
     if "filled" in facts:
         yield "filled", f"{facts['filled']:,} rows, from {facts['given']:,} labelled ones"
     if "classes" in facts:

@@ -3,7 +3,6 @@
 import re
 
 _REWORDINGS = {
-    r"\s+": " ",
     r" \(see Cut\.\w+\)": "",
     r" To choose another rule, .*": "",
     r"\b(n_clusters|min_size|method|effort|objective|metric)=(?:['\"](\w+)['\"])?": r"--\1 \2",
@@ -11,6 +10,8 @@ _REWORDINGS = {
     r"(--|(?<= ))min_size": "--min-size",
     r"^n_clusters": "--clusters",
     r"\bk=(?=\d)": "--neighbors ",
+    r"\bcertify=True": "--certify",
+    r"\btime_limit\b=?": "--time-limit ",
     r"\. k counts": ". That counts",
     r"\blabelled -1\b": "left blank",
     r"\bX (?=has|holds)": "the data ",
@@ -24,4 +25,4 @@ def for_shell(message: str) -> str:
         return " ".join(message.splitlines())
     for pattern, replacement in _REWORDINGS.items():
         message = re.sub(pattern, replacement, message)
-    return message.strip()
+    return " ".join(message.split())

@@ -10,6 +10,7 @@ import pytest
 import knncut
 from knncut.cli import arguments, commands
 from knncut.cli.main import main
+from knncut.cuts.pipeline import SOLVERS
 from knncut.files.read import FORMATS
 from knncut.objectives.objective import OBJECTIVES
 from knncut.solvers.multilevel.solver import EFFORTS
@@ -90,6 +91,13 @@ def test_a_graph_gets_a_row_for_each_node(run):
     assert Path("out.csv").read_text().endswith("\nalone,\n")
 
 
+def test_another_method_with_a_bound(run):
+    nx.write_edgelist(nx.barbell_graph(4, 0), "g.edges")
+    facts = run("cluster g.edges --clusters 2 --method spectral --certify --time-limit 5")
+    assert (facts["method"], facts["value"]) == ("spectral", pytest.approx(1 / 13))
+    assert 0 < facts["lower_bound"] <= facts["value"]
+
+
 def test_plot(run):
     run("cluster birds.csv --clusters 3 --columns bill,wing --plot out.svg")
     assert "3 clusters" in Path("out.svg").read_text()
@@ -108,6 +116,7 @@ def test_plot(run):
         ("birds.csv --clusters 151 -o out.csv", "150"),
         ("birds.csv --clusters 9999", "--clusters can be at most"),
         ("birds.csv --clusters 2 --min-size 99", "--min-size 99"),
+        ("birds.csv --clusters 3 --method exact", "Use --method multilevel, with --certify for"),
         ("birds.csv --clusters 2 --metric nearness", "nearness"),
         ("birds.csv --clusters 2 --encoding runes", "not an encoding"),
         ("birds.csv --clusters 2 --format edges --neighbors 5", "does not apply to a graph"),
@@ -150,5 +159,5 @@ def test_help_loads_no_heavy_library():
 
 
 def test_the_choices_in_the_help_are_those_of_the_library():
-    listed = arguments.FORMATS, arguments.OBJECTIVES, arguments.EFFORTS
-    assert list(map(set, listed)) == list(map(set, (FORMATS, OBJECTIVES, EFFORTS)))
+    listed = arguments.FORMATS, arguments.OBJECTIVES, arguments.METHODS, arguments.EFFORTS
+    assert list(map(set, listed)) == list(map(set, (FORMATS, OBJECTIVES, SOLVERS, EFFORTS)))
