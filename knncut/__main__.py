@@ -1,6 +1,6 @@
 """Runs the command as `python -m knncut`."""
 
-from knncut.cli.main import main
+from knncut.cli.main import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

@@ -1,5 +1,6 @@
 """Runs a command, and turns whatever goes wrong into one line."""
 
+import gc
 import json
 import os
 import sys
@@ -11,6 +12,16 @@ from knncut.cli.arguments import build_parser
 from knncut.cli.wording import for_shell
 
 _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
+_OBJECTS_PER_COLLECTION = 500_000
+
+
+def program() -> int:
+    """Run the command in a process of its own, which ends with it."""
+    # On a small table, a third of the time would go to searching the libraries for garbage.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:
