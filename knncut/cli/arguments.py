@@ -41,6 +41,7 @@ def build_parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, purpose, usage, add_own_options in (
         ("cluster", "add a column of clusters", "--clusters N -o OUT", _add_cluster),
+        ("label", "fill the blanks of a partly labelled column", "--labels A -o OUT", _add_label),
         ("score", "rate an existing partition", "--labels A", _add_score),
     ):
         command = commands.add_parser(
@@ -70,12 +71,22 @@ def _add_cluster(add: Add) -> None:
     add("--clusters", type=_whole(1), required=True, metavar="N", help="how many clusters")
     _add_output(add)
     add("--plot", type=Path, metavar="PATH", help="draw the clusters in a .png, .svg or .pdf")
-    add("--objective", choices=OBJECTIVES, help="default: cheeger, or conductance for a graph")
     add("--method", choices=METHODS, default="multilevel", help="default: multilevel")
-    add("--effort", choices=EFFORTS, default="standard", help="how long to search")
     add("--min-size", type=_whole(1), metavar="ROWS", help="a floor on every cluster")
     add("--certify", action="store_true", help="prove a lower bound on the value")
     add("--time-limit", type=float, metavar="SECONDS", help="for tv, exact and --certify")
+    _add_search(add)
+
+
+def _add_label(add: Add) -> None:
+    _add_score(add)
+    _add_output(add)
+    _add_search(add)
+
+
+def _add_search(add: Add) -> None:
+    add("--objective", choices=OBJECTIVES, help="default: cheeger, or conductance for a graph")
+    add("--effort", choices=EFFORTS, default="standard", help="how long to search")
     add("--seed", type=_whole(0), default=0, help="default: 0")
 
 

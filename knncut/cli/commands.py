@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+import knncut
 from knncut.cli.dataset import Dataset, load
 from knncut.cli.labels import find_labels
 from knncut.cli.picture import draw
@@ -36,7 +37,8 @@ def run(args: Namespace) -> Facts:
     dataset = load(args)
     if args.output:
         check_fits(dataset.sheet, args.output)
-    graph, result = {"cluster": _cluster, "score": _score}[args.command](dataset, args)
+    command = {"cluster": _cluster, "label": _label, "score": _score}[args.command]
+    graph, result = command(dataset, args)
     if args.save_graph:
         graph.save(args.save_graph)
         if graph.n_rows < len(dataset.sheet.cells):
@@ -92,6 +94,35 @@ def _cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
         "lower_bound": cut.lower_bound,
         "gap": cut.gap,
         "optimal": bool(cut.optimal),
+    }
+
+
+def _label(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
+    labels = find_labels(dataset.sheet, args)
+    is_given = labels.codes >= 0
+    if is_given.all():
+        raise ValueError(
+            f"Column {labels.column!r} has no blanks to fill. If some value there means no label, "
+            "name it, as in --unlabeled=-1."
+        )
+    seeds, graph = dataset.placement.gather(labels.codes), dataset.graph(args)
+    if len(lost := np.setdiff1d(labels.codes[is_given], seeds)):
+        raise ValueError(
+            f"The rows labelled {labels.classes[lost[0]]!r} all lack too many cells to be placed. "
+            "Label a complete row too."
+        )
+    model = knncut.SeededCutClassifier(
+        objective=args.objective, effort=args.effort, random_state=args.seed, n_jobs=args.jobs
+    )
+    inferred = dataset.placement.spread(model.fit(graph, seeds).transduction_)
+    codes = np.where(is_given, labels.codes, inferred)
+    if args.output:
+        write_table(labels.filled(codes), args.output)
+    return graph, {
+        "given": int(is_given.sum()),
+        "filled": int((codes != labels.codes).sum()),
+        "classes": _counts(labels.classes, codes),
+        "blank": int((codes < 0).sum()),
     }
 
 

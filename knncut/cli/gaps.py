@@ -26,6 +26,14 @@ class Placement:
         """Every row stands for itself."""
         return cls(np.ones(n_rows, dtype=bool), np.arange(n_rows))
 
+    def gather(self, labels: Integers) -> Integers:
+        """The labels of the graph's rows. One that has none takes that of a row that follows it."""
+        gathered = np.full(self.in_graph.sum(), -1)
+        for rows in self.stand_in != NO_PLACE, self.in_graph:
+            is_labeled = rows & (labels >= 0)
+            gathered[self.stand_in[is_labeled]] = labels[is_labeled]
+        return gathered
+
     def spread(self, labels: Integers) -> Integers:
         """Each row's label from those of the graph's rows, with -1 where it has no place."""
         return np.append(labels, -1)[self.stand_in]
