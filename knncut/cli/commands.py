@@ -66,7 +66,8 @@ def _check_outputs(outputs: dict[str, Path], inputs: list[Path]) -> None:
 
 def _cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
     cut = balanced_cut(
-        dataset.graph(args),
+        dataset.supplied or dataset.points,
+        **dataset.recipe(args),
         n_clusters=args.clusters,
         objective=args.objective,
         method=args.method,

@@ -37,13 +37,12 @@ class Dataset:
 
     def graph(self, args: Namespace) -> Graph:
         """The file's own graph, or the k-NN graph of its points."""
-        return self.supplied or knn_graph(
-            self.points,
-            args.neighbors,
-            weights=args.weights or "gaussian",
-            metric=args.metric or "euclidean",
-            n_jobs=args.jobs,
-        )
+        return self.supplied or knn_graph(self.points, n_jobs=args.jobs, **self.recipe(args))
+
+    def recipe(self, args: Namespace) -> dict[str, Any]:
+        """The keyword arguments that were given for building a graph from the points."""
+        given = {"k": args.neighbors, "weights": args.weights, "metric": args.metric}
+        return {name: value for name, value in given.items() if value and not self.supplied}
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
+from io import TextIOWrapper
 
 from knncut.cli.arguments import build_parser
 from knncut.cli.wording import for_shell
@@ -19,6 +20,8 @@ def program() -> int:
     """Run the command in a process of its own, which ends with it."""
     # On a small table, a third of the time would go to searching the libraries for garbage.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = main()
     gc.freeze()
     return status

@@ -38,6 +38,8 @@ def parse_delimited(text: str, options: ReadOptions) -> Sheet:
     columns = _split(body, delimiter, width + _SPARE_COLUMNS, first_line).get_columns()
     sheet = Sheet.of(columns[:width], header, first_line=first_line, delimiter=delimiter)
     _refuse_long_rows(sheet, columns[width:])
+    if delimiter == " ":
+        _refuse_short_rows(sheet)
     return _without_empty_end(sheet)
 
 
@@ -70,6 +72,10 @@ def _find_delimiter(lines: list[str]) -> str:
         agreeing = max((count for width, count in widths.items() if width > 1), default=0)
         return agreeing / max(1, widths.total())
 
+    # A lone column with decimal commas gives itself away by cells like 3,05 and -0,5.
+    is_lone = all(re.fullmatch(r"-?\d+,\d+\s*|[^,;|\t]*", line) for line in lines)
+    if is_lone and any(re.match(r"-0,|-?\d+,0\d", line) for line in lines):
+        return ";"
     best = max(_DELIMITERS, key=agreement)
     words = lines[-1].split() if lines else []
     if best == "," and len(words) > 1 and all(map(is_number, words)):
@@ -136,6 +142,17 @@ def _refuse_long_rows(sheet: Sheet, spare: list[pl.Series]) -> None:
             f"{sheet.place(rows[0])}: {extra[:40]!r} lies beyond the table's {sheet.cells.width} "
             f"columns. Put quotes round cells that hold {sheet.delimiter!r}, or say how the table "
             "is laid out with --delimiter or --header."
+        )
+
+
+def _refuse_short_rows(sheet: Sheet) -> None:
+    """Between spaces, nothing shows which cell is missing."""
+    first, last = sheet.cells.to_series(0), sheet.cells.to_series(-1)
+    if len(rows := (first.is_not_null() & last.is_null()).arg_true()):
+        shown = " ".join(filter(None, sheet.cells.row(rows[0])))
+        raise ValueError(
+            f"{sheet.place(rows[0])}: {shown[:40]!r} has fewer than {sheet.cells.width} cells. "
+            "Write NA for a missing one, or start the line with # if it is a comment."
         )
 
 

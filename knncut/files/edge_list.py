@@ -9,7 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from knncut.files.delimited import parse_delimited
-from knncut.files.layout import HEAD_LINES, without_comments
+from knncut.files.layout import HEAD_LINES, Record, doubt, without_comments
 from knncut.files.numbers import is_number, read_numbers
 from knncut.files.options import NO_HEADER, ReadOptions
 from knncut.files.sheet import Sheet, listing
@@ -34,6 +34,19 @@ def end_columns(header: list[str] | None) -> tuple[int, int] | None:
     names = [name.strip().lower() for name in header or []]
     pairs = permutations(range(len(names) if len(names) <= 3 else 2), 2)
     return next(((a, b) for a, b in pairs if _END_NAMES.fullmatch(f"{names[a]} {names[b]}")), None)
+
+
+def holds_edges(sheet: Sheet) -> bool:
+    """Whether the header says that a table is an edge list."""
+    if not end_columns(sheet.header):
+        return False
+    names = sheet.cells.columns
+    if len(names) > 2 and not any(name.lower() in WEIGHT_NAMES for name in names):
+        raise ValueError(
+            f"The columns {listing(names)} may describe edges or points. Pass --format edges or "
+            "--format table."
+        )
+    return True
 
 
 def refuse_bare_pairs(text: str) -> None:
@@ -61,6 +74,9 @@ def parse_edge_table(text: str, options: ReadOptions) -> Sheet:
     tops_numbers = below and any(map(is_number, below[0])) and not any(map(is_number, first))
     if end_columns(first) or tops_numbers:
         return parse_delimited(text, replace(options, header=sheet.first_line))
+    others = pl.concat(sheet.cells[1:, :2].get_columns())
+    if not any(is_number(end) or end in others for end in first[:2]) and others.is_duplicated().any():
+        raise doubt(Record(sheet.first_line, first), "column names or an edge")
     return sheet
 
 

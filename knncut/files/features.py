@@ -1,7 +1,7 @@
 """Decides which columns of a table are measurements, and which rows are observations."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -48,6 +48,7 @@ def choose_features(
     for name in sheet.cells.columns:
         if name not in left_out and not chosen and (reason := _why_not_read(sheet, name)):
             left_out[name] = reason
+    sheet = _with_vectors_spread(sheet, left_out)
     names = [name for name in sheet.cells.columns if name not in left_out]
     numbers = read_numbers(sheet, names, options)
     _drop_summary_rows(sheet, numbers)
@@ -69,6 +70,26 @@ def choose_features(
     return Features(values, used, in_order)
 
 
+def _holds_vectors(column: pl.Series) -> bool:
+    """Whether each cell is a list of as many numbers, as embeddings are stored."""
+    dtype = column.dtype
+    if not isinstance(dtype, pl.List | pl.Array) or not dtype.inner.is_numeric():
+        return False
+    return isinstance(dtype, pl.Array) or column.list.len().drop_nulls().n_unique() == 1
+
+
+def _with_vectors_spread(sheet: Sheet, left_out: dict[str, str]) -> Sheet:
+    columns: list[pl.Series] = []
+    for column in sheet.cells:
+        if column.name in left_out or not _holds_vectors(column):
+            columns.append(column)
+        else:
+            entries = column.cast(pl.List(pl.Float64)).list
+            length = len(column.drop_nulls()[0])
+            columns += [entries.get(at).alias(f"{column.name}[{at}]") for at in range(length)]
+    return replace(sheet, cells=pl.DataFrame(columns))
+
+
 def _words(name: str) -> str:
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return " ".join(re.findall(r"[^\W_]+|#", parted.lower()))
@@ -76,7 +97,7 @@ def _words(name: str) -> str:
 
 def _why_not_read(sheet: Sheet, name: str) -> str | None:
     column = sheet.cells[name]
-    if column.dtype.is_numeric():
+    if column.dtype.is_numeric() or _holds_vectors(column):
         return None
     if column.dtype not in (pl.String, pl.Object):
         return "not numbers"
@@ -86,7 +107,9 @@ def _why_not_read(sheet: Sheet, name: str) -> str | None:
     if sample.str.contains(r"[.,][0-9]*[1-9]").any():
         return None
     is_padded = sample.str.contains(r"^0[0-9]{3,}$").any() and sample.str.len_chars().n_unique() < 3
-    return "id" if is_padded or _ID_NAME.fullmatch(_words(name)) else None
+    # pandas and R write their row numbers under no name.
+    is_index = name == sheet.cells.columns[0] and not sheet.titles[0].strip()
+    return "id" if is_padded or is_index or _ID_NAME.fullmatch(_words(name)) else None
 
 
 def _find_non_measurements(numbers: dict[str, Numbers]) -> dict[str, str]:

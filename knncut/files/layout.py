@@ -49,7 +49,7 @@ def find_start(records: list[Record], header_line: int | None) -> tuple[Record, 
     titles = [title for title in records[:start] if not title.is_comment]
     is_header = header_line != NO_HEADER and _is_header(first, records[start + 1 :], numeric)
     if titles and not is_header and header_line is None:
-        raise _doubt(titles[-1], "a title or a header with too few names")
+        raise doubt(titles[-1], "a title or a header with too few names")
     if titles:
         warn(f"The table starts on line {first.line}; the text above that is not part of it.")
     return first, is_header
@@ -109,7 +109,7 @@ def _is_header(first: Record, body: list[Record], numeric: list[int]) -> bool:
     if 3 * len(numbers) <= len(cells) and all(map(str.isdecimal, numbers)):
         return True
     if has_words or _counts_up(numbers) or _stands_apart(first, body, numeric):
-        raise _doubt(first, "column names or data")
+        raise doubt(first, "column names or data")
     return False
 
 
@@ -132,7 +132,8 @@ def _stands_apart(first: Record, body: list[Record], numeric: list[int]) -> bool
     return len(body) > 5 and len(pairs) > 2 and all(own and not own & rest for own, rest in pairs)
 
 
-def _doubt(record: Record, readings: str) -> ValueError:
+def doubt(record: Record, readings: str) -> ValueError:
+    """The error for a line that may or may not be the header."""
     shown = " | ".join(cell.strip() for cell in record.cells if cell.strip())
     return ValueError(
         f"line {record.line}: {shown[:50]!r} may be {readings}. Pass --header {record.line} if it "

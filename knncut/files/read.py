@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from knncut.files.delimited import parse_delimited
-from knncut.files.edge_list import end_columns, parse_edge_table, read_edges, refuse_bare_pairs
+from knncut.files.edge_list import holds_edges, parse_edge_table, read_edges, refuse_bare_pairs
 from knncut.files.graphs import Network, from_matrix, read_gml, read_graphml, read_saved
 from knncut.files.metis import parse_metis
 from knncut.files.options import ReadOptions
@@ -30,11 +30,18 @@ _BYTES_PER_ITEM = 64
 
 
 def read_file(path: Path, options: ReadOptions) -> Content:
-    """Read a file in the format that the options or its suffix name; any other is text."""
-    name = options.format or _format_of(path) or "table"
+    """Read a file in the format that the options or its suffix name."""
+    name = options.format or _format_of(path)
+    if options.format == "table" and _format_of(path) in _BINARY_TABLES:
+        name = _format_of(path)
+    if name is None:
+        raise ValueError(
+            f"The suffix {suffix_of(path)} names no known format. If the file is in one of these, "
+            f"say so with --format: {', '.join(FORMATS)}."
+        )
     with _reading(path, name):
         content = FORMATS[name][0](path, options)
-    if isinstance(content, Sheet) and options.format is None and end_columns(content.header):
+    if isinstance(content, Sheet) and options.format is None and holds_edges(content):
         return _network_of(content, options)
     return content
 
@@ -148,7 +155,7 @@ def _read_matrix_market(path: Path, options: ReadOptions) -> Content:
 
 
 FORMATS: dict[str, tuple[Callable[[Path, ReadOptions], Content], *tuple[str, ...]]] = {
-    "table": (_read_text_table,),
+    "table": (_read_text_table, ".csv", ".tsv", ".txt", ".tab", ".psv", ".dat", ".data", ""),
     "xlsx": (read_workbook, ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
     "parquet": (_read_parquet, ".parquet", ".pq"),
     "npy": (_read_npy, ".npy"),

@@ -35,6 +35,8 @@ class Sheet:
         named: dict[str, pl.Series] = {}
         for place, column in enumerate(columns):
             name = " ".join(header[place].split()) if header else ""
+            # Polars would take these for patterns.
+            name = f"[{name}]" if re.fullmatch(r"\*|\^.*\$", name) else name
             named[_unused(name or f"column_{place + 1}", named)] = column
         return cls(pl.DataFrame(named), header, **source)
 

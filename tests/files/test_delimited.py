@@ -76,6 +76,16 @@ def test_other_delimiters_inside_cells_do_not_count(read):
     assert read("1,5 2,5\n3,5 4,5\n").cells.rows() == [("1,5", "2,5"), ("3,5", "4,5")]
 
 
+def test_a_lone_column_with_decimal_commas(read):
+    assert read("x\n-1,5\n3,05\n2\n").cells.rows() == [("-1,5",), ("3,05",), ("2",)]
+
+
+def test_an_unknown_suffix_needs_a_format(read):
+    with pytest.raises(ValueError, match=r"suffix \.json .* --format"):
+        read(CLEAN, "data.json")
+    assert read(CLEAN, "data.json", format="table").cells.rows() == ROWS
+
+
 def test_empty_cells_between_tabs_keep_their_places(read):
     rows = read("a\tb\tc\n1.5\t\t3\n\t2.5\t3\n1.5\t2\n").cells.rows()
     assert rows == [("1.5", None, "3"), (None, "2.5", "3"), ("1.5", "2", None)]
@@ -101,7 +111,9 @@ def test_columns_by_name_number_and_range(read):
         ("x,y\n", "a header but no rows"),
         (CLEAN + "Smith, Ed,5.5,60\n", "line 6: '60' lies beyond the table's 3 columns"),
         (CLEAN + 'Ed 5" tall,5.5,60\n', "line 6: the quotes in 'Ed 5\" tall"),
-        ("x\n1,5\n2,5\n3,25\n", "line 1|line 2"),
+        ("x\n1,5\n2,5\n3,25\n", "line 1: 'x' may be a title"),
+        ("x y z\n1.5 2 3\n1.5   3\n1.5 2 3\n", "line 3: '1.5 3' has fewer than 3 cells"),
+        ("source,target,size\nweb,1,2.5\n", "may describe edges or points"),
         ("Survey\n" + BODY, "line 1: 'Survey' may be a title or a header"),
         ("# c\n0 1\n1 2\n", "line 2: '0 1' may be an edge or a point"),
         ("a b 0.5\nb c 2\n", "may be an edge or a point"),

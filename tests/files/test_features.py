@@ -1,8 +1,10 @@
 import numpy as np
+import polars as pl
 import pytest
 
 from knncut.files.features import choose_features
 from knncut.files.options import ReadOptions
+from knncut.files.sheet import Sheet
 
 N = 40
 RANDOM = np.random.default_rng(0)
@@ -55,6 +57,21 @@ def test_what_is_no_measurement_is_left_out_with_its_reason(features, name, cell
 )
 def test_a_measurement_is_kept_whatever_its_name_or_order(features, name, cells):
     assert features(table(name, cells)).used == ["x", "y", name]
+
+
+def test_an_index_without_a_name_is_an_id_and_odd_names_are_no_patterns(features):
+    rows = "".join(f"{index},{x},{y}\n" for index, (x, y) in zip(SCATTERED, XY, strict=True))
+    found = features(",*,^x$\n" + rows)
+    assert (found.used, found.left_out) == (["[*]", "[^x$]"], {"column_1": "id"})
+
+
+@pytest.mark.parametrize("dtype", [pl.List(pl.Float64), pl.Array(pl.Float64, 2)])
+def test_a_column_of_vectors_gives_a_feature_for_each_entry(dtype):
+    vectors = pl.Series("v", [*XY.tolist(), None], dtype=dtype)
+    sheet = Sheet(pl.DataFrame({"v": vectors, "tags": [[1], *[[1, 2]] * N]}))
+    found = choose_features(sheet, ReadOptions(), [], {})
+    assert (found.used, found.left_out) == (["v[0]", "v[1]"], {"tags": "not numbers"})
+    np.testing.assert_array_equal(found.values, [*XY, [np.nan] * 2])
 
 
 def test_a_chosen_column_is_used_even_if_it_looks_like_an_id(features):
