@@ -75,7 +75,10 @@ def parse_edge_table(text: str, options: ReadOptions) -> Sheet:
     if end_columns(first) or tops_numbers:
         return parse_delimited(text, replace(options, header=sheet.first_line))
     others = pl.concat(sheet.cells[1:, :2].get_columns())
-    if not any(is_number(end) or end in others for end in first[:2]) and others.is_duplicated().any():
+    if (
+        not any(is_number(end) or end in others for end in first[:2])
+        and others.is_duplicated().any()
+    ):
         raise doubt(Record(sheet.first_line, first), "column names or an edge")
     return sheet
 

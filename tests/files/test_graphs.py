@@ -71,7 +71,11 @@ def test_sizes_beyond_memory_are_refused_at_once(read):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a,b\nb,c\nc,\n", "line 3: 'c' is only one end"), ("who whom\na b\nb c\n", "line 1: .* may be column names or an edge"), ("a b 1\nb c -1\n", "line 2: '-1' in")],
+    [
+        ("a,b\nb,c\nc,\n", "line 3: 'c' is only one end"),
+        ("who whom\na b\nb c\n", "line 1: .* may be column names or an edge"),
+        ("a b 1\nb c -1\n", "line 2: '-1' in"),
+    ],
 )
 def test_a_broken_edge_is_named(read, text, message):
     with pytest.raises(ValueError, match=message):
