@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 _MODULE_OF = {
     "BayesianGraphClassifier": "learning.bayesian",
     "Cut": "cuts.result",
+    "CutClustering": "estimators.clustering",
     "Graph": "graph.graph",
     "KnncutWarning": "runtime.checks",
     "PLaplaceClassifier": "learning.plaplace",
+    "Scan": "counts.scan",
     "SeededCutClassifier": "learning.seeded",
     "TVClassifier": "learning.tv",
     "balanced_cut": "cuts.api",
@@ -25,6 +27,7 @@ _MODULE_OF = {
     "normalized_cut": "cuts.api",
     "plot": "plot",
     "ratio_cut": "cuts.api",
+    "scan": "counts.scan",
     "spectral_embedding": "solvers.spectral.embedding",
     "total_variation": "objectives.variation",
 }
@@ -36,11 +39,14 @@ if TYPE_CHECKING:
     from knncut import datasets as datasets
     from knncut import plot as plot
     from knncut.bounds.bound import lower_bound as lower_bound
+    from knncut.counts.scan import Scan as Scan
+    from knncut.counts.scan import scan as scan
     from knncut.cuts.api import balanced_cut as balanced_cut
     from knncut.cuts.api import cheeger as cheeger
     from knncut.cuts.api import normalized_cut as normalized_cut
     from knncut.cuts.api import ratio_cut as ratio_cut
     from knncut.cuts.result import Cut as Cut
+    from knncut.estimators.clustering import CutClustering as CutClustering
     from knncut.graph.build import epsilon_graph as epsilon_graph
     from knncut.graph.build import knn_graph as knn_graph
     from knncut.graph.graph import Graph as Graph

@@ -1,17 +1,19 @@
 """The functions that users call to cut points or a graph."""
 
-from typing import Any
+from typing import Any, Literal
 
 from knncut.bounds.bound import check_time_limit
+from knncut.counts.survey import Survey
+from knncut.cuts.advice import advise
 from knncut.cuts.pipeline import SOLVERS, cut_graph
 from knncut.cuts.result import Cut
 from knncut.graph.build import NeighborCount, knn_graph
 from knncut.graph.graph import Graph, check_graph, is_graph
 from knncut.graph.per_row import vertex_labels
-from knncut.objectives.objective import check_objective
+from knncut.objectives.objective import Objective, check_objective
 from knncut.points.cloud import Metric
 from knncut.runtime.arrays import Integers
-from knncut.runtime.checks import RandomState, check_choice, check_count, check_seed
+from knncut.runtime.checks import RandomState, check_choice, check_count, check_seed, warn
 from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.solver import EFFORTS
 from knncut.solvers.problem import Settings
@@ -24,7 +26,7 @@ def balanced_cut(
     k: NeighborCount = None,
     *,
     objective: str | None = None,
-    n_clusters: int | None = None,
+    n_clusters: int | Literal["auto"] | None = None,
     method: str = "multilevel",
     effort: str = "standard",
     min_size: int | None = None,
@@ -52,8 +54,9 @@ def balanced_cut(
     objective : {"cheeger", "ratio", "conductance", "normalized"}, optional
         See `cut_value`. The default is "cheeger" for points and graphs built from them, and
         "conductance" for other graphs, where counting vertices tends to cut off leaves.
-    n_clusters : int, optional
-        From 1 to 2,000. The default is 2, or as many as `init` has.
+    n_clusters : int or "auto", optional
+        From 1 to 2,000. The default is 2, or as many as `init` has. "auto" chooses as `scan` does;
+        if the data shows no clusters, it warns and makes one.
     method : {"multilevel", "tv", "spectral", "exact"}
         "multilevel" is the fastest and, short of "exact", finds the lowest values. "tv" descends
         on the total-variation relaxation with cvxpy, up to 500,000 edges. "spectral" rounds the
@@ -99,23 +102,30 @@ def balanced_cut(
     check_choice("method", method, SOLVERS)
     check_choice("effort", effort, EFFORTS)
     chosen = None if objective is None else check_objective(objective)
-    n_clusters = None if n_clusters is None else _check_n_clusters(n_clusters)
+    count = None if n_clusters is None or is_auto(n_clusters) else check_n_clusters(n_clusters)
+    if is_auto(n_clusters) and init is not None:
+        raise ValueError('init sets the number of clusters, so n_clusters cannot be "auto".')
     min_size = None if min_size is None else check_count("min_size", min_size)
     seed = check_seed(random_state)
     time_limit = None if time_limit is None else check_time_limit(time_limit)
     _check_method_options(method, certify, time_limit, solver)
-    _check_two_clusters(method, n_clusters)
+    _check_two_clusters(method, count)
 
     graph = as_graph(
         X, k, n_jobs, progress, weights=weights, mutual=mutual, metric=metric, neighbors=neighbors
     )
-    chosen = chosen or check_objective("conductance" if graph.dim is None else "cheeger")
+    chosen = chosen or default_objective(graph)
     start = None if init is None else vertex_labels(graph, init, "init")
-    n_clusters = _count_clusters(n_clusters, start)
-    _check_two_clusters(method, n_clusters)
+    if is_auto(n_clusters):
+        count = choose_n_clusters(graph, X, objective, method, min_size, seed, n_jobs, progress)
+    count = _count_clusters(count, start)
+    _check_two_clusters(method, count)
     with Workers(n_jobs, progress) as workers:
         settings = Settings(effort, seed, workers, start, solver, time_limit, bool(certify))
-        return cut_graph(graph, chosen, n_clusters, min_size, method, settings)
+        cut = cut_graph(graph, chosen, count, min_size, method, settings)
+    if min_size is None and count > 1:
+        advise(cut)
+    return cut
 
 
 def cheeger(X: Any, k: NeighborCount = None, **options: Any) -> Cut:
@@ -175,6 +185,42 @@ def as_graph(
     return graph
 
 
+def default_objective(graph: Graph) -> Objective:
+    """The objective for a user who names none."""
+    return check_objective("conductance" if graph.dim is None else "cheeger")
+
+
+def is_auto(n_clusters: object) -> bool:
+    """Whether the number of clusters is left to the data."""
+    if isinstance(n_clusters, str) and n_clusters != "auto":
+        raise TypeError(f"n_clusters must be a whole number or 'auto'; got {n_clusters!r}.")
+    return isinstance(n_clusters, str)
+
+
+def choose_n_clusters(
+    graph: Graph,
+    X: Any,
+    objective: str | None,
+    method: str,
+    min_size: int | None,
+    random_state: RandomState,
+    n_jobs: int | None,
+    progress: bool | None,
+) -> int:
+    """The number that "auto" stands for. X is the graph's points, or else the graph again."""
+    check_choice("method", method, SOLVERS)
+    if method == "exact":
+        raise ValueError('method="exact" makes two clusters, so n_clusters cannot be "auto".')
+    chosen = default_objective(graph) if objective is None else check_objective(objective)
+    min_size = None if min_size is None else check_count("min_size", min_size)
+    with Workers(n_jobs, progress) as workers:
+        survey = Survey(graph, X, chosen, min_size, check_seed(random_state), workers)
+        survey.explore()
+    if survey.best == 1:
+        warn(f"{survey.verdict()} All rows are in one cluster; to split them, set n_clusters.")
+    return survey.best
+
+
 def _check_method_options(
     method: str, certify: bool, time_limit: float | None, solver: str | None
 ) -> None:
@@ -198,7 +244,8 @@ def _check_two_clusters(method: str, n_clusters: int | None) -> None:
         )
 
 
-def _check_n_clusters(n_clusters: int) -> int:
+def check_n_clusters(n_clusters: Any) -> int:
+    """Return a number of clusters as an int, and refuse one that is out of range."""
     if check_count("n_clusters", n_clusters) > MAX_CLUSTERS:
         raise ValueError(f"n_clusters can be at most {MAX_CLUSTERS:,}; got {n_clusters:,}.")
     return int(n_clusters)
@@ -212,4 +259,4 @@ def _count_clusters(n_clusters: int | None, start: Integers | None) -> int:
         raise ValueError("init labels no row: all its entries are -1.")
     if n_clusters is not None and in_start > n_clusters:
         raise ValueError(f"init has {in_start:,} clusters, more than n_clusters={n_clusters}.")
-    return n_clusters or _check_n_clusters(in_start)
+    return n_clusters or check_n_clusters(in_start)

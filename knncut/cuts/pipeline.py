@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from knncut.bounds.bound import bound_problem
-from knncut.cuts.advice import advise
 from knncut.cuts.components import (
     attach_fragments,
     find_fragments,
@@ -68,10 +67,7 @@ def cut_graph(
     if settings.certify and lower_bound is None:
         lower_bound = bound_problem(problem, settings, problem.value(solution.labels))
 
-    cut = replace(_build_cut(graph, problem, fragments, solution, method), lower_bound=lower_bound)
-    if min_size is None and n_clusters > 1:
-        advise(cut)
-    return cut
+    return replace(_build_cut(graph, problem, fragments, solution, method), lower_bound=lower_bound)
 
 
 def _check_feasible(graph: Graph, n_clusters: int, min_size: int) -> None:

@@ -1,0 +1,55 @@
+"""Puts back the density that a k-NN graph leaves out, so that valleys count as well as necks."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from knncut.graph.graph import Graph, is_graph
+from knncut.points.cloud import prepare_cloud
+from knncut.points.table import Rows, check_table
+from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.workers import Workers, blocks
+
+_DENSITY_POWER = 3
+_CELLS_PER_TASK = 2**19
+# Spacings beyond e^15 times the median, either way, tell nothing more.
+_MAX_LOG_SPACING = 15
+
+
+def density_weighted(graph: Graph, X: Any, workers: Workers) -> sparse.csr_array:
+    """Each edge's square root, divided by the cubed spacing of the points at its sparser end.
+
+    The root lets more edges have a say in a cut, which steadies it. There is no spacing without
+    coordinates, or under metrics other than Euclidean and cosine.
+    """
+    edges = graph.canonical.edges
+    if is_graph(X) or graph.metric not in ("euclidean", "l2", "minkowski", "cosine"):
+        return edges.sqrt()
+    rows = prepare_cloud(X, "cosine", workers) if graph.metric == "cosine" else check_table(X)
+    n_neighbors = np.maximum(np.diff(edges.indptr), 1)
+    first = np.repeat(np.arange(graph.n_vertices), np.diff(edges.indptr))
+    row_of_vertex = np.empty(graph.n_vertices, dtype=np.int32)
+    row_of_vertex[graph.canonical.vertex_of_row] = np.arange(graph.n_rows)
+
+    lengths = _lengths(rows.rows, row_of_vertex[first], row_of_vertex[edges.indices], workers)
+    mean_length = np.bincount(first, lengths, graph.n_vertices) / n_neighbors
+    log_spacing = np.log(np.maximum(mean_length, np.finfo(np.float64).tiny))
+    log_spacing = np.clip(log_spacing - np.median(log_spacing), -_MAX_LOG_SPACING, _MAX_LOG_SPACING)
+    log_spacing = np.bincount(first, log_spacing[edges.indices], len(n_neighbors)) / n_neighbors
+    sparser_end = np.maximum(log_spacing[first], log_spacing[edges.indices])
+    weights = np.sqrt(edges.data) * np.exp(-_DENSITY_POWER * sparser_end)
+    return sparse.csr_array((weights, edges.indices, edges.indptr), shape=edges.shape)
+
+
+def _lengths(rows: Rows, first: Integers, second: Integers, workers: Workers) -> Floats:
+    """The distances between pairs of rows, in a unit at which their squares are safe."""
+    unit = np.float64(max(rows.max(), -rows.min(), np.finfo(np.float64).tiny))
+    lengths = np.empty(len(first))
+
+    def measure(block: slice) -> None:
+        gaps = (rows[first[block]] - rows[second[block]]) / unit
+        lengths[block] = np.sqrt((gaps * gaps).sum(axis=1))
+
+    workers.map(measure, blocks(len(first), 1 + _CELLS_PER_TASK * rows.shape[0] // (rows.size + 1)))
+    return lengths

@@ -1,0 +1,82 @@
+import networkx as nx
+import numpy as np
+import pytest
+from oracles import blobs
+from scipy import sparse
+
+import knncut
+from knncut.counts.separation import Judge, growth_dimension
+from knncut.runtime.workers import Workers
+
+X, _ = blobs([150, 100, 80, 60], [[0, 0], [7, 0], [0, 7], [40, 40]])
+
+
+def test_auto_gives_the_cut_of_the_count_that_it_finds():
+    assert (
+        knncut.cheeger(X, n_clusters="auto").labels == knncut.cheeger(X, n_clusters=4).labels
+    ).all()
+
+
+def test_a_count_between_the_first_steps_is_found():
+    assert knncut.balanced_cut(nx.ring_of_cliques(25, 12), n_clusters="auto").n_clusters == 25
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        np.random.default_rng(0).normal(size=(400, 2)),
+        np.random.default_rng(0).random((400, 10)),
+        nx.grid_2d_graph(15, 20),
+        nx.gnp_random_graph(200, 0.06, seed=0),
+        nx.complete_graph(20),
+        nx.empty_graph(1),
+    ],
+)
+def test_data_without_clusters_is_said_to_have_none(data):
+    with pytest.warns(knncut.KnncutWarning, match="shows no clusters"):
+        assert knncut.balanced_cut(data, n_clusters="auto").n_clusters == 1
+
+
+def test_a_scan_reports_each_count():
+    found = knncut.scan(X, counts=[6, 1, 4, 3])
+    assert found.counts.tolist() == [1, 3, 4, 6]
+    assert found.values.tolist() == [
+        knncut.cheeger(X, n_clusters=count).value for count in found.counts
+    ]
+    assert found.best == found.counts[found.evidence.argmax()] == 4
+    assert found.stability[2] > 0.97 > found.stability[3]
+    assert repr(found).splitlines()[4].endswith("<-")
+
+
+def test_the_evidence_ignores_row_order_scale_storage_and_threads():
+    wide = np.pad(X, [(0, 0), (0, 10)])
+    expected = knncut.scan(wide, counts=[2, 4, 5]).evidence
+    for changed in (wide[::-1], wide * 2.0**300, sparse.csr_array(wide)):
+        np.testing.assert_allclose(
+            knncut.scan(changed, counts=[2, 4, 5], n_jobs=1).evidence, expected
+        )
+
+
+def test_separation_follows_its_definition():
+    edges = knncut.Graph(nx.barbell_graph(6, 0)).canonical.edges
+    with Workers() as workers:
+        found = Judge(edges, edges, 0, workers).separations(np.arange(12) // 6)
+    # A clique's halves share 9 edges, and the cliques 1; each cut is given one more.
+    np.testing.assert_allclose(found, (10 / 3) / (2 / 6) * growth_dimension(edges) / 5)
+
+
+def test_a_floor_limits_the_counts():
+    assert knncut.scan(X, min_size=120).counts.tolist() == [1, 2, 3]
+
+
+def test_bad_requests_are_explained():
+    with pytest.raises(TypeError, match="range"):
+        knncut.scan(X, counts=5)
+    with pytest.raises(ValueError, match="empty"):
+        knncut.scan(X, counts=[])
+    with pytest.raises(ValueError, match="init"):
+        knncut.cheeger(X, n_clusters="auto", init=np.arange(len(X)) % 2)
+    with pytest.raises(ValueError, match="two clusters"):
+        knncut.cheeger(X, n_clusters="auto", method="exact")
+    with pytest.raises(TypeError, match="'auto'"):
+        knncut.cheeger(X, n_clusters="many")

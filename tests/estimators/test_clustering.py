@@ -1,0 +1,89 @@
+import pickle
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from oracles import blobs, same_partition
+from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.neighbors import KNeighborsTransformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import knncut
+from knncut import CutClustering
+
+CENTERS = [[0, 0], [6, 0], [0, 6]]
+X, TRUTH = blobs([200, 150, 100], CENTERS)
+NEW, NEW_TRUTH = blobs([30, 30, 30], CENTERS, spread=0.5, seed=1)
+
+
+@pytest.mark.filterwarnings("ignore::knncut.KnncutWarning")
+@parametrize_with_checks([CutClustering(effort="fast")])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_it_gives_the_cut_of_the_function_with_the_same_options():
+    options = {"n_clusters": 4, "weights": "binary", "objective": "ratio", "random_state": 3}
+    model, cut = (
+        CutClustering(n_neighbors=7, **options).fit(X),
+        knncut.balanced_cut(X, 7, **options),
+    )
+    assert (model.labels_ == cut.labels).all()
+    assert (model.value_, model.n_clusters_) == (cut.value, 4)
+
+
+def test_predictions_follow_the_fit_through_pickling():
+    model = pickle.loads(pickle.dumps(CutClustering(3).fit(pd.DataFrame(X))))
+    assert (model.predict(X) == model.labels_).all()
+    assert (model.predict(NEW) == NEW_TRUTH).all()
+    np.testing.assert_allclose(model.predict_confidence(X), model.confidence_)
+
+
+def test_confidence_is_the_chance_that_a_walk_stays():
+    model = CutClustering().fit(nx.path_graph(8))
+    assert model.confidence_.tolist() == [1, 7 / 8, 3 / 4, 3 / 8, 3 / 8, 3 / 4, 7 / 8, 1]
+
+
+def test_confidence_is_low_between_clusters():
+    model = CutClustering().fit(blobs([500, 500], [[0, 0], [4, 0]])[0])
+    between = np.column_stack([np.linspace(1, 3, 50), np.zeros(50)])
+    assert model.predict_confidence(between).min() < 0.6
+    assert model.predict_confidence([[-1, 0], [5, 0]]).min() > 0.99
+
+
+def test_a_grid_search_over_a_pipeline_finds_the_count():
+    pipeline = make_pipeline(StandardScaler(), CutClustering())
+    grid, folds = {"cutclustering__n_clusters": [2, 3, 4]}, KFold(2, shuffle=True, random_state=0)
+    search = GridSearchCV(pipeline, grid, scoring="adjusted_rand_score", cv=folds)
+    assert search.fit(X * [1, 1000], TRUTH).best_params_ == {"cutclustering__n_clusters": 3}
+
+
+def test_a_transformers_neighbours_go_straight_in():
+    model = CutClustering(3, affinity="precomputed_nearest_neighbors")
+    pipeline = make_pipeline(KNeighborsTransformer(n_neighbors=10), model).fit(X)
+    assert adjusted_rand_score(TRUTH, model.labels_) > 0.95
+    assert (pipeline.predict(NEW) == NEW_TRUTH).all()
+
+
+def test_precomputed_similarities_with_a_fragment():
+    graph = nx.barbell_graph(25, 0)
+    graph.add_node(50)
+    with pytest.warns(knncut.KnncutWarning, match="set aside"):
+        model = CutClustering(affinity="precomputed").fit(nx.adjacency_matrix(graph))
+    assert same_partition(model.labels_, np.arange(51) // 25)
+    assert (model.labels_[50], model.confidence_[50]) == (-1, 0)
+    new = np.zeros((4, 51))
+    new[0, [0, 1, 30]] = [2, 2, 3]
+    new[1, [30, 50]] = [1, 9]
+    new[2, 50] = 1
+    assert model.predict(new).tolist() == [*model.labels_[[0, 30]], -1, -1]
+
+
+def test_the_count_can_be_left_to_it():
+    assert CutClustering("auto").fit(X).n_clusters_ == 3
+    similarities = knncut.knn_graph(X).adjacency
+    assert CutClustering("auto", affinity="precomputed").fit(similarities).n_clusters_ == 3
