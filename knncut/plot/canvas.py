@@ -34,7 +34,14 @@ def axes(ax: "Axes | None", size: tuple[float, float] = (7, 5)) -> "Axes":
 
 
 def colors(n_clusters: int) -> Floats:
-    """An RGB row for each cluster, and a last, grey one for the label -1."""
+    """An RGB row for each cluster, and a last, grey one for the label -1.
+
+    Examples
+    --------
+    >>> import knncut
+    >>> knncut.plot.colors(2)[[0, 1, 1, -1]].shape
+    (4, 3)
+    """
     from matplotlib.colors import hsv_to_rgb, to_rgba_array
 
     # Steps of the golden angle keep successive hues far apart.
