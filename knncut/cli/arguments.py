@@ -68,7 +68,7 @@ def build_parser() -> ArgumentParser:
 
 
 def _add_cluster(add: Add) -> None:
-    add("--clusters", type=_whole(1), required=True, metavar="N", help="how many clusters")
+    add("--clusters", type=_count, required=True, metavar="N", help="how many, or auto to choose")
     _add_output(add)
     add("--plot", type=Path, metavar="PATH", help="draw the clusters in a .png, .svg or .pdf")
     add("--method", choices=METHODS, default="multilevel", help="default: multilevel")
@@ -159,6 +159,10 @@ def _whole(least: int) -> Callable[[str], int]:
         return int(word)
 
     return convert
+
+
+def _count(word: str) -> int | str:
+    return word if word == "auto" else _whole(1)(word)
 
 
 def _delimiter(word: str) -> str:

@@ -43,6 +43,14 @@ def test_options_reach_the_library(run, birds):
     assert (clusters(), facts["value"]) == (cut.labels.tolist(), cut.value)
 
 
+def test_the_number_of_clusters_can_be_chosen(run):
+    assert run("cluster birds.csv --clusters auto --ignore mass")["sizes"] == [75, 50, 25]
+    np.save("noise.npy", np.random.default_rng(0).normal(size=(200, 3)))
+    facts = run("cluster noise.npy --clusters auto")
+    assert facts["sizes"] == [200]
+    assert "set --clusters" in facts["notes"][0]
+
+
 def test_ignored_columns_are_reported(run):
     facts = run("cluster birds.csv --clusters 3 --ignore mass")
     assert facts["columns"] == ["bill", "wing"]
