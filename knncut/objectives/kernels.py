@@ -3,7 +3,7 @@
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import inlined, kernel
 
-_TINY = 1e-150
+_TINY = 1e-290
 
 
 @inlined

@@ -11,6 +11,7 @@ from knncut.points.distinct import Marks, mark_rows
 from knncut.points.geometry import rescaled, safe_scale, unit_rows
 from knncut.points.table import NARROW, Rows, Table, check_shape, check_table, dense_floats, is_dask
 from knncut.runtime.arrays import Array, Integers
+from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.workers import Workers, blocks
 
 # The rows that a task wants, and its other arguments.
@@ -124,8 +125,10 @@ def run_locally(
     """Run jobs on this process's threads, in waves so that their results do not pile up."""
     waves = blocks(len(jobs), 8 * workers.count)
     for wave in workers.track(waves, len(waves), stage if len(waves) > 1 else None):
-        yield from workers.map(
-            lambda job: task(read(job[0]), *job[1], workers),
-            jobs[wave],
-            stage if len(waves) == 1 < len(jobs) else None,
-        )
+        with single_threaded_blas():
+            results = workers.map(
+                lambda job: task(read(job[0]), *job[1], workers),
+                jobs[wave],
+                stage if len(waves) == 1 < len(jobs) else None,
+            )
+        yield from results

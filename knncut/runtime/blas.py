@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
@@ -19,7 +20,10 @@ def single_threaded_blas() -> Iterator[None]:
     global _holders
     with _lock:
         if _holders == 0:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            # Only the thread that set a limit may lift it, and the first caller may leave first.
+            keeper = _limit.enter_context(ThreadPoolExecutor(1))
+            limiter = keeper.submit(_controller().limit, limits=1, user_api="blas").result()
+            _limit.callback(keeper.submit, limiter.restore_original_limits)
         _holders += 1
     try:
         yield

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knncut.runtime.arrays import Flags, Integers
+from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.kernels.coarsen import (
     Limits,
@@ -21,7 +21,7 @@ _RUN = 1024
 _SHRINK = 5
 # A group may grow to this many times the size that would give the wanted shrinkage.
 _SIZE_SLACK = 1.5
-# A vertex is left alone when it has under this share of the usual degree for each row.
+# A vertex is left alone when it has under this share of the median degree for its mass.
 _LOOSE_SHARE = 0.2
 # A group's pull is divided by its size plus this many vertices, to favour small groups a little.
 _SIZE_BIAS = 4
@@ -105,20 +105,31 @@ def _visiting_order(n_vertices: int, generator: np.random.Generator) -> Integers
     return order[order < n_vertices]
 
 
+def _attachment(level: Level, vertices: slice = slice(None)) -> Floats:
+    """What each vertex would cost as a cluster of its own."""
+    return level.degree[vertices] / np.maximum(level.mass[vertices], np.finfo(float).tiny)
+
+
 def _contract_once(
     level: Level, fence: Integers, shrink: float, target: int, generator: np.random.Generator
 ) -> Contraction:
     n_vertices, total_size = len(level.mass), level.size.sum()
     mean_size = total_size / n_vertices
     max_size = _SIZE_SLACK * shrink * mean_size
+    sample = slice(None, None, 1 + n_vertices // _RUN)
+    attachment = np.sort(_attachment(level, sample))
     limits = Limits(
-        max_size, _LOOSE_SHARE * level.degree.sum() / total_size, _SIZE_BIAS * mean_size
+        max_size, _LOOSE_SHARE * attachment[len(attachment) // 2], _SIZE_BIAS * mean_size
     )
     group, group_size = np.arange(n_vertices, dtype=np.uint32), level.size.copy()
     pull, nearby = np.zeros(n_vertices), np.empty(n_vertices + 1, dtype=np.uint32)
     order, state = _visiting_order(n_vertices, generator), random_state(generator)
     propagate_groups(level, fence, limits, order, state, group, group_size, pull, nearby)
     if np.count_nonzero(group_size) > max(0.7 * n_vertices, 2 * target):
+        # The loosest vertices are the likeliest clusters, so they stay apart even now.
+        loosest = np.argpartition(_attachment(level), target // 4)[: target // 4]
+        fence = fence.copy()
+        fence[loosest] = fence.max() + 1 + np.arange(len(loosest))
         group_strays(
             level, fence, max_size, group, group_size, np.full(n_vertices + 1, -1, np.int32)
         )

@@ -2,6 +2,8 @@ import networkx as nx
 import numpy as np
 import pytest
 from oracles import OBJECTIVES, blobs, brute_force, random_weights
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from sklearn.cluster import SpectralClustering
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
@@ -90,6 +92,24 @@ def test_the_unit_of_the_weights_does_not_matter(objective):
     edges = knncut.knn_graph(np.random.default_rng(0).random((1500, 2))).adjacency
     cuts = [
         knncut.balanced_cut(knncut.Graph(edges * unit), objective=objective, n_clusters=3)
-        for unit in (1, 2.0**-40, 2.0**40)
+        for unit in (1, 2.0**-600, 2.0**40)
     ]
     assert all(np.array_equal(cut.labels, cuts[0].labels) for cut in cuts)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("seed", range(3))
+def test_weak_links_are_found_among_weights_of_all_magnitudes(seed, objective):
+    rng = np.random.default_rng(seed)
+    upper = sparse.triu(knncut.knn_graph(rng.random((3000, 2))).adjacency)
+    upper.data = 10 ** rng.uniform(-12, 12, upper.nnz)
+    graph = knncut.Graph(upper + upper.T)
+    # Single linkage is nearly optimal when a cut is as heavy as its heaviest edge.
+    tree = minimum_spanning_tree(upper.power(-1)).tocoo()
+    values = []
+    for weakest in np.argsort(-tree.data)[:40]:
+        rest = tree.copy()
+        rest.data[weakest] = 0
+        rest.eliminate_zeros()
+        values.append(knncut.cut_value(graph, connected_components(rest)[1], objective))
+    assert knncut.balanced_cut(graph, objective=objective, min_size=1).value <= 1.01 * min(values)

@@ -8,12 +8,14 @@ from knncut.solvers.multilevel.kernels.chance import uniform
 from knncut.solvers.multilevel.kernels.model import Level
 
 _NONE = -1
+# A vertex whose best group is full stays put, sooner than join one across a far weaker link.
+_MIN_PULL_SHARE = 0.1
 
 
 class Limits(NamedTuple):
     """Rules for grouping.
 
-    A vertex with less than `min_attachment` of degree for each row may be a small cluster already,
+    A vertex with less than `min_attachment` of degree for its mass may be a small cluster already,
     so it joins nothing. A group's pull is divided by `size_bias` plus its size.
     """
 
@@ -41,7 +43,7 @@ def propagate_groups(
     max_size, min_attachment, size_bias = limits
     for vertex in order:
         size, own = level.size[vertex], group[vertex]
-        if level.degree[vertex] < min_attachment * size:
+        if level.degree[vertex] < min_attachment * level.mass[vertex]:
             continue
         n_nearby = 0
         for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
@@ -50,16 +52,18 @@ def propagate_groups(
             n_nearby += pull[other] == 0
             pull[other] += level.edge_weight[arc]
         group_size[own] -= size
-        best, best_rating = own, 0.0
+        best, best_rating, strongest = own, 0.0, 0.0
         for index in range(n_nearby):
             other = nearby[index]
             joint_size = group_size[other] + size
             rating = pull[other] * (1 + 0.01 * uniform(state)) / (size_bias + joint_size)
+            strongest = max(strongest, rating * (fence[other] == fence[vertex]))
             pull[other] = 0.0
             allowed = ((joint_size <= max_size) | (other == own)) & (fence[other] == fence[vertex])
             rating = rating if allowed else 0.0
             best = other if rating > best_rating else best
             best_rating = max(rating, best_rating)
+        best = best if best_rating >= _MIN_PULL_SHARE * strongest else own
         group[vertex] = best
         group_size[best] += size
 
