@@ -17,7 +17,7 @@ from knncut.solvers.spectral.multigrid import Multigrid, thin_out
 _COARSEST = 120
 _MAX_DENSE = 1000
 _MAX_ITERATIONS = 500
-_TOLERANCE = 1e-6
+_TOLERANCE = 1e-5
 
 
 class LaplaceSystem:

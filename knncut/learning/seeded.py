@@ -25,7 +25,7 @@ from knncut.solvers.problem import Problem, Settings
 # With one label a class, overruling all the Poisson solution costs this many times its own cut.
 _TRUST = 1.5
 # Each further label a class adds this much ballast: the labels take over from the balance.
-_BALLAST_PER_LABEL = 0.5
+_BALLAST_PER_LABEL = 0.1
 _MAX_BALLAST = 10
 # The unsupervised start spends no cluster on a clump under this much of an even share.
 _FLOOR_SHARE = 0.25
