@@ -9,6 +9,7 @@ import argparse
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,10 @@ def smooth(points: np.ndarray) -> np.ndarray:
     direction = np.linspace(1, 0.5, points.shape[1]) / np.sqrt(points.shape[1])
     wave = np.sin(2 * np.pi * points @ direction + 0.5)
     return expit(2 * wave + 2 * (points**2).mean(axis=1) - 0.7)
+
+
+def smooth_in_first(n_features: int, points: np.ndarray) -> np.ndarray:
+    return smooth(points[:, :n_features])
 
 
 def ripple(points: np.ndarray) -> np.ndarray:
@@ -139,16 +144,21 @@ def digits(name: str, options: argparse.Namespace) -> None:
     compare(name, iter(splits), accuracy, GridSearchCV(SVC(), grid, cv=3, n_jobs=-1))
 
 
-def rivals(options: argparse.Namespace) -> None:
-    """Try the cases that favour other methods: more features, and a Gaussian kernel."""
-    for m in (6, 20):
-        splits = synthetic(lambda X: smooth(X[:, :3]), 100_000, m, options.seeds, 100_000)
-        compare(f"smooth in 3 of {m} n=100000", splits, rmse)
+def features(options: argparse.Namespace) -> None:
+    """Take more than three features, of which some or all matter."""
+    for used, m in ((3, 6), (3, 20), (6, 6)):
+        truth = partial(smooth_in_first, used)
+        splits = synthetic(truth, 100_000, m, options.seeds, 100_000)
+        compare(f"smooth in {used} of {m} n=100000", splits, rmse)
+
+
+def nystroem(options: argparse.Namespace) -> None:
+    """Try the case that favours a Gaussian kernel."""
     pipeline = make_pipeline(Nystroem(random_state=0), LogisticRegression(max_iter=1000))
     grid = {"nystroem__gamma": [1, 3, 10], "logisticregression__C": [1, 100]}
-    nystroem = GridSearchCV(pipeline, grid, scoring="neg_brier_score", cv=3, n_jobs=-1)
+    tuned = GridSearchCV(pipeline, grid, scoring="neg_brier_score", cv=3, n_jobs=-1)
     splits = synthetic(smooth, 10_000, 2, options.seeds, 100_000)
-    compare("smooth n=10000 m=2, Nystroem", splits, rmse, nystroem)
+    compare("smooth n=10000 m=2, Nystroem", splits, rmse, tuned)
 
 
 def memory(options: argparse.Namespace) -> None:
@@ -182,7 +192,8 @@ SECTIONS: dict[str, Callable[[argparse.Namespace], None]] = {
     "binary": binary,
     "optdigits": lambda options: digits("optdigits", options),
     "usps": lambda options: digits("usps", options),
-    "rivals": rivals,
+    "features": features,
+    "nystroem": nystroem,
     "memory": memory,
     "schedules": schedules,
 }

@@ -1,5 +1,6 @@
 """Bases for any number of features, scaled so that the penalty is the coefficients' norm."""
 
+from heapq import heappop, heappush
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +15,7 @@ _MAX_MODES = 1000
 _MAX_LANDMARKS = 2000
 _POINTS_PER_LANDMARK = 10
 _LLOYD_STEPS = 2
+_CACHED_VALUES = 1 << 15
 
 
 class Basis(Protocol):
@@ -39,34 +41,8 @@ class CosineCross:
         if n_features > _MAX_MODES:
             raise ValueError(f"basis='cross' takes up to {_MAX_MODES} features, not {n_features}.")
         max_size = min(max_size, _MAX_MODES, 4 * n_points)
-        # A mode is (penalty, its parent, its last axis, that axis's frequency): the parent is the
-        # mode without that last factor. Growing a bound keeps whole ties, so no axis is favoured.
-        bound = _COST
-        modes = self._modes_within(bound, n_features)
-        for _ in range(200):
-            bound *= 1.25
-            larger = self._modes_within(bound, n_features, max_size)
-            if len(larger) > max_size:
-                break
-            modes = larger
-        self._modes = modes
-        self.size = len(modes) - 1
-
-    @staticmethod
-    def _modes_within(
-        bound: float, n_features: int, max_size: float = np.inf
-    ) -> list[tuple[float, int, int, int]]:
-        modes = [(1.0, 0, -1, 0)]
-        for parent, (penalty, _, last_axis, _) in enumerate(modes):
-            highest = int((bound / (penalty * _COST)) ** (1 / _POWER))
-            modes.extend(
-                (penalty * _COST * frequency**_POWER, parent, axis, frequency)
-                for frequency in range(1, highest + 1)
-                for axis in range(last_axis + 1, n_features)
-            )
-            if len(modes) > max_size:
-                break
-        return modes
+        self._modes = _cheapest_modes(n_features, max(max_size, n_features))
+        self.size = len(self._modes) - 1
 
     def __call__(self, coordinates: np.ndarray) -> np.ndarray:
         values = np.empty((len(self._modes), coordinates.shape[1]))
@@ -91,30 +67,65 @@ class MaternLandmarks:
 
     def __init__(self, coordinates: np.ndarray, max_size: int, relative_length: float) -> None:
         # On many points, more than one landmark to three of them gains next to nothing.
-        worthwhile = np.clip(coordinates.shape[1] // 3, _MAX_LANDMARKS // 2, _MAX_LANDMARKS)
+        worthwhile = np.clip(coordinates.shape[1] // 3, _MAX_LANDMARKS // 4, _MAX_LANDMARKS)
         landmarks = _spread_landmarks(coordinates, min(max_size, int(worthwhile)))
-        self._centre = landmarks.mean(axis=1, keepdims=True)
-        self._landmarks = landmarks
         typical_distance = np.sqrt(2 * coordinates.var(axis=1).sum()) or 1.0
         self._rate = np.sqrt(3) / (relative_length * typical_distance)
+        self._centre = landmarks.mean(axis=1, keepdims=True)
+        self._landmarks = self._rate * (landmarks - self._centre)
         self.size = landmarks.shape[1]
 
     def __call__(self, coordinates: np.ndarray) -> np.ndarray:
-        landmarks = self._rate * (self._landmarks - self._centre)
-        points = self._rate * (coordinates - self._centre)
-        distance = (-2 * landmarks.T) @ points
-        distance += (landmarks**2).sum(axis=0)[:, None]
-        distance += (points**2).sum(axis=0)
-        np.sqrt(np.maximum(distance, 0, out=distance), out=distance)
-        values = np.exp(-distance)
-        distance += 1
-        values *= distance
+        return self._bumps(self._rate * (coordinates - self._centre))
+
+    def _bumps(self, points: np.ndarray) -> np.ndarray:
+        # Two more rows on each side make one product give the squared distances.
+        left = np.vstack([-2 * self._landmarks, (self._landmarks**2).sum(0), np.ones(self.size)])
+        right = np.vstack([points, np.ones(points.shape[1]), (points**2).sum(axis=0)])
+        values = left.T @ right
+        for part in blocks(self.size, _CACHED_VALUES // points.shape[1]):
+            distance = values[part]
+            np.sqrt(np.abs(distance, out=distance), out=distance)
+            decay = np.negative(distance)
+            distance += 1
+            distance *= np.exp(decay, out=decay)
         return values
 
     def whitening(self) -> np.ndarray:
-        factor = np.linalg.cholesky(self(self._landmarks) + 1e-9 * np.eye(self.size))
-        # SciPy's triangular solve measures slower: its BLAS threads compete with NumPy's.
-        return np.linalg.inv(factor)
+        factor = np.linalg.cholesky(self._bumps(self._landmarks) + 1e-9 * np.eye(self.size))
+        return _invert_lower(factor)
+
+
+def _invert_lower(matrix: np.ndarray) -> np.ndarray:
+    """Invert a lower triangle by halves. SciPy's routine has BLAS threads that fight NumPy's."""
+    half = len(matrix) // 2
+    if half < 32:
+        return np.linalg.inv(matrix)
+    inverse = np.zeros_like(matrix)
+    top = inverse[:half, :half] = _invert_lower(matrix[:half, :half])
+    bottom = inverse[half:, half:] = _invert_lower(matrix[half:, half:])
+    inverse[half:, :half] = -bottom @ matrix[half:, :half] @ top
+    return inverse
+
+
+def _cheapest_modes(n_features: int, max_size: int) -> list[tuple[float, int, int, int]]:
+    """Return the constant and up to `max_size` modes by rising penalty, with no tie split.
+
+    A mode is (penalty, its parent, its last axis, that axis's frequency): the parent is the mode
+    without that last factor. Whole ties mean that no axis is favoured.
+    """
+    modes = [(1.0, 0, -1, 0)]
+    waiting = [(_COST, 0, 0, 1)]
+    for index in range(1, max_size + 1):
+        modes.append(heappop(waiting))
+        penalty, parent, axis, frequency = modes[-1]
+        if axis + 1 < n_features:
+            heappush(waiting, (penalty, parent, axis + 1, frequency))
+            heappush(waiting, (penalty * _COST, index, axis + 1, 1))
+        if axis == modes[parent][2] + 1:
+            higher = modes[parent][0] * _COST * (frequency + 1) ** _POWER
+            heappush(waiting, (higher, parent, axis, frequency + 1))
+    return [mode for mode in modes if mode[0] < waiting[0][0]]
 
 
 def _spread_landmarks(coordinates: np.ndarray, size: int) -> np.ndarray:

@@ -1,16 +1,20 @@
 """The self-tuning scikit-learn classifier."""
 
-from typing import Literal, Self
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from regression.model import Model, Training
-from regression.rows import Rows
-from regression.weights import check_weights
+from regression.checks import check_classes, check_domain, check_labels, check_weights, encode
+from regression.model import Model
+from regression.rows import Source
+from regression.training import Stream, Trainer
 
 _BASES = ("auto", "cross", "kernel")
 
@@ -26,7 +30,7 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
     ----------
     basis : {"auto", "cross", "kernel"}, default="auto"
         ``"cross"`` is a hyperbolic cross of cosines, which favours effects of few features at a
-        time. ``"kernel"`` is a Matérn-3/2 kernel on landmarks, which treats all directions alike.
+        time. ``"kernel"`` is a Matérn-3/2 kernel on landmarks, with a length for each feature.
         ``"auto"`` takes a full grid of cosines for up to three features and over 1,000 distinct
         rows, and otherwise the better of those two, or a blend.
     domain : array-like of shape (n_features, 2), default=None
@@ -76,24 +80,44 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
         self.calibrate = calibrate
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Tune and fit the model, forgetting any earlier data.
+        """Tune and fit the model, forgetting any earlier data. No copy of X is kept.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,)
+        X : array-like or Dask array of shape (n_samples, n_features)
+            A Dask array is read chunk by chunk, up to three times, on the current scheduler or
+            client. The model is the one that memory gives, up to rounding.
+        y : array-like or Dask array of shape (n_samples,)
             Labels of two or more classes.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of k has the effect of k copies of the row.
         """
-        self.__dict__.pop("_training", None)
-        points, labels, weights = self._check_rows(X, y, sample_weight, reset=True)
-        training = self._start(labels)
-        training.add(self._encode(points, labels, weights))
-        training.model()
-        self._training = training
+        self.__dict__.pop("_state", None)
+        source: Source
+        if _is_dask(X):
+            from regression.dask_rows import DaskRows
+
+            self._check_dask_shape(X, reset=True)
+            trainer = self._trainer()
+            source = chunks = DaskRows.open(X, y, sample_weight, trainer.domain)
+            self.classes_ = check_classes(chunks.classes)
+        else:
+            points, labels, weights = self._check_rows(X, y, sample_weight, reset=True)
+            trainer = self._trainer()
+            self.classes_ = check_classes(labels if weights.all() else labels[weights > 0])
+            source = encode(points, labels, weights, self.classes_, trainer.domain)
+        self._state: Model | Stream = trainer.fit(source)
         return self
 
+    def _can_stream(self) -> bool:
+        if isinstance(getattr(self, "_state", None), Model):
+            raise AttributeError(
+                "After fit or end_stream the rows are gone, so partial_fit cannot add to them. "
+                "Give every chunk to partial_fit, the first too."
+            )
+        return True
+
+    @available_if(_can_stream)
     def partial_fit(
         self,
         X: ArrayLike,
@@ -104,7 +128,8 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
         """Add a chunk of rows, to get the model that `fit` gives on all the chunks together.
 
         Tuning waits for the next prediction. Memory is constant with a `domain`, up to three
-        features and ``basis="auto"``; otherwise the rows are kept.
+        features and ``basis="auto"``; otherwise the rows are kept until `end_stream`. It cannot
+        continue a `fit`, which keeps no rows.
 
         Parameters
         ----------
@@ -118,20 +143,29 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
         if first and classes is None:
             raise ValueError("The first call to partial_fit needs classes, a list of every label.")
         points, labels, weights = self._check_rows(X, y, sample_weight, reset=first)
-        training = self._start(np.asarray(classes)) if first else self._training
-        if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
-            raise ValueError(f"classes={classes!r} differs from the first call's {self.classes_}.")
-        training.add(self._encode(points, labels, weights))
-        self._training = training
+        stream = Stream(self._trainer()) if first else self._state
+        assert isinstance(stream, Stream)
+        if classes is not None:
+            if first:
+                self.classes_ = check_classes(classes)
+            elif not np.array_equal(np.unique(classes), self.classes_):
+                raise ValueError(f"classes={classes!r} differs from the first {self.classes_}.")
+        stream.add(encode(points, labels, weights, self.classes_, stream.trainer.domain))
+        self._state = stream
+        return self
+
+    def end_stream(self) -> Self:
+        """Tune the model, and drop the rows that `partial_fit` kept, so that no pickle has them."""
+        self._state = self._model()
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Return the probability of each class, in shape (n_samples, n_classes).
 
         A value outside a feature's training range is treated as the nearest end of that range.
+        Like `predict` and `decision_function`, it maps a Dask array to a lazy Dask array.
         """
-        model = self._model()
-        return model.probabilities(validate_data(self, X, dtype=np.float64, reset=False))
+        return self._map_rows(self._model().probabilities, X)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Return the log-odds of ``classes_[1]``, or with more classes each log-probability."""
@@ -140,59 +174,50 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the most probable label of each row, in shape (n_samples,)."""
-        most_probable = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[most_probable]
+        return self._map_rows(partial(_most_probable, self._model(), self.classes_), X)
 
     @property
     def components_(self) -> list[tuple[str, str, float]]:
         return [(one.basis, one.to_cube.name, one.share) for one in self._model().members]
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_training")
+        return hasattr(self, "_state")
 
     def _model(self) -> Model:
         check_is_fitted(self)
-        return self._training.model()
+        return self._state.model() if isinstance(self._state, Stream) else self._state
+
+    def _map_rows(self, function: Callable[[np.ndarray], np.ndarray], X: Any) -> Any:
+        if not _is_dask(X):
+            return function(validate_data(self, X, dtype=np.float64, reset=False))
+        from regression.dask_rows import map_rows
+
+        self._check_dask_shape(X, reset=False)
+        return map_rows(function, X, function(np.zeros((1, self.n_features_in_)))[:0])
+
+    def _check_dask_shape(self, X: Any, reset: bool) -> None:
+        if X.ndim != 2 or not X.shape[1] > 0:
+            raise ValueError(f"X needs two axes and at least one feature, but has shape {X.shape}.")
+        validate_data(self, np.empty((1, X.shape[1])), reset=reset, skip_check_array=True)
 
     def _check_rows(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, reset: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         points, labels = validate_data(self, X, y, dtype=np.float64, reset=reset)
-        if labels.dtype.kind not in "biu":  # these are always classes, and the check sorts them
-            check_classification_targets(labels)
-        weights = check_weights(sample_weight, len(points))
-        if weights.all():
-            return points, labels, weights
-        return points[weights > 0], labels[weights > 0], weights[weights > 0]
+        return points, check_labels(labels), check_weights(sample_weight, len(points))
 
-    def _start(self, labels: np.ndarray) -> Training:
+    def _trainer(self) -> Trainer:
         if self.basis not in _BASES:
             raise ValueError(f"basis must be one of {_BASES}, not {self.basis!r}.")
-        self.classes_ = np.unique(labels)
-        if len(self.classes_) < 2:
-            raise ValueError(f"The labels hold one class, {self.classes_}; two are needed.")
-        self._domain = None
-        if self.domain is not None:
-            self._domain = check_array(self.domain, dtype=np.float64, ensure_2d=False, copy=True)
-            shape = (self.n_features_in_, 2)
-            if self._domain.shape != shape or (np.diff(self._domain) <= 0).any():
-                raise ValueError(
-                    f"domain must have shape {shape}: a pair low < high for each feature."
-                )
-        return Training(self.basis, self._domain, self.calibrate)
+        if self.calibrate not in (True, False):
+            raise ValueError(f"calibrate must be True or False, not {self.calibrate!r}.")
+        return Trainer(self.basis, check_domain(self.domain, self.n_features_in_), self.calibrate)
 
-    def _encode(self, points: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Rows:
-        codes = np.searchsorted(self.classes_, labels)
-        unknown = self.classes_.take(codes, mode="clip") != labels
-        if unknown.any():
-            raise ValueError(f"The label {labels[unknown][0]} is not among {self.classes_}.")
-        if self._domain is not None:
-            outside = (points < self._domain[:, 0]) | (points > self._domain[:, 1])
-            if outside.any():
-                row, column = np.argwhere(outside)[0]
-                raise ValueError(
-                    f"Column {column} holds {points[row, column]}, "
-                    f"outside its domain {self._domain[column]}."
-                )
-        # Copies, because the rows may be kept, and readers of chunks often refill one buffer.
-        return Rows(points.copy(), codes, weights.copy(), len(self.classes_))
+
+def _most_probable(model: Model, classes: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return classes[model.probabilities(points).argmax(axis=1)]
+
+
+def _is_dask(X: object) -> bool:
+    """Whoever has a Dask array has imported Dask, so this need not."""
+    return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))

@@ -12,7 +12,7 @@ import numpy as np
 from regression.cells import ATOM_SHARE, GridSmoother, find_snaps
 from regression.cosines import Penalty, Shape, analyse, cells_for, coarsen, resize, synthesise
 from regression.multilevel import EmptyRegionCorrection
-from regression.rows import Rows
+from regression.sample import Sample
 from regression.scaling import CubeMap
 from regression.scores import HeldOut, fitted_classes
 from regression.solve import solve_penalised
@@ -35,16 +35,15 @@ class _Trial:
 class GridFit:
     """The search for the smoothing of one histogram, by two-fold cross-validation.
 
-    `counts` comes from `histogram`, and `sample` from `Rows.sample` on the same rows.
+    `counts` comes from `histogram`, and `sample` from the same rows.
     """
 
     name = "grid"
 
-    def __init__(self, counts: np.ndarray, sample: Rows, to_cube: CubeMap) -> None:
+    def __init__(self, counts: np.ndarray, sample: Sample, to_cube: CubeMap) -> None:
         self._cells: Shape = counts.shape[2:]
-        # Hashes are uniform, so the sample's greatest tells how many distinct points there are.
-        self._n_points = len(np.unique(sample.hashes)) * 2.0**64 / float(sample.hashes.max())
-        self._snaps = find_snaps(to_cube(sample.points), sample.weights, self._cells[0])
+        self._n_points = sample.population
+        self._snaps = find_snaps(to_cube(sample.points), sample.counts.sum(axis=0), self._cells[0])
         shares = (counts / counts.sum()).astype(np.float32)
         flat = shares.reshape(len(shares), 2, -1)
         # Much weight that falls in one fold is one point, often repeated. New rows will land on it

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regression.rows import DistinctRows
+from regression.sample import Sample
 
 _RANK_KNOTS = 33
+_LEAST_GAP = 1e-300  # between knots that are closer, the slope overflows
 # Ranks this close to the linear map are the linear map plus sampling noise.
 _SAME_MAP_DISTANCE = 0.05
 
@@ -26,15 +27,24 @@ class CubeMap:
             coordinates[axis] = np.interp(points[:, axis], knots, levels)
         return coordinates
 
+    def stretched(self, factors: np.ndarray) -> "CubeMap":
+        """Multiply each coordinate by its factor, which is at most 1."""
+        levels = [factor * own for factor, own in zip(factors, self.levels, strict=True)]
+        return CubeMap(self.name, self.knots, levels)
+
 
 def linear_map(bounds: np.ndarray) -> CubeMap:
     """Stretch the box `bounds`, of shape (m, 2), onto the unit cube."""
+    for low, high in bounds.tolist():
+        if low < high and not _LEAST_GAP < high - low < 1 / _LEAST_GAP:
+            raise ValueError(f"A feature spans [{low}, {high}], which is too extreme: rescale it.")
     return CubeMap("linear", list(bounds), [np.array([0.0, 1.0])] * len(bounds))
 
 
-def candidate_maps(sample: DistinctRows, bounds: np.ndarray) -> list[CubeMap]:
+def candidate_maps(sample: Sample, bounds: np.ndarray) -> list[CubeMap]:
     """Return the linear map, and the map to ranks if it differs."""
-    weights = sample.counts.sum(axis=0)
+    linear = linear_map(bounds)
+    weights = sample.inflated_counts.sum(axis=0)
     # Chebyshev spacing puts extra knots in the tails, where quantiles change fastest.
     wanted = (1 - np.cos(np.linspace(0, np.pi, _RANK_KNOTS))) / 2
     all_knots, all_levels, distance = [], [], 0.0
@@ -44,10 +54,11 @@ def candidate_maps(sample: DistinctRows, bounds: np.ndarray) -> list[CubeMap]:
         mid_ranks = np.cumsum(mass) - mass / 2
         mid_ranks = (mid_ranks - mid_ranks[0]) / (mid_ranks[-1] - mid_ranks[0])
         chosen = np.unique(np.searchsorted(mid_ranks, wanted))
+        chosen = chosen[np.diff(values[chosen], prepend=-np.inf) > _LEAST_GAP]
         knots, levels = values[chosen], mid_ranks[chosen]
         distance = max(distance, np.abs(levels - (knots - low) / (high - low)).max())
         all_knots.append(knots)
         all_levels.append(levels)
     if distance < _SAME_MAP_DISTANCE:
-        return [linear_map(bounds)]
-    return [linear_map(bounds), CubeMap("rank", all_knots, all_levels)]
+        return [linear]
+    return [linear, CubeMap("rank", all_knots, all_levels)]

@@ -36,6 +36,5 @@ class HeldOut:
         clipped = np.clip(self.scores, 0, 1)
         weights = self.counts.sum(axis=0)
         hits = fitted_classes(self.counts)
-        return float(
-            (hits * (1 - clipped) ** 2 + (weights - hits) * clipped**2).sum() / weights.sum()
-        )
+        errors = hits * (1 - clipped) ** 2 + (weights - hits) * clipped**2
+        return float(errors.sum() / weights.sum())

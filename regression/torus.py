@@ -11,8 +11,8 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from regression import trigonometric
+from regression.checks import check_weights
 from regression.schedules import check_order, convergent_schedule
-from regression.weights import check_weights
 
 _MAX_MODES = 1 << 21
 _MAX_MATRIX_SIDE = 5000

@@ -28,6 +28,10 @@ def draw(rng, n, m, truth=wave):
     return X, (rng.random(n) < truth(X)).astype(int)
 
 
+def streaming(X, y):
+    return FourierClassifier().partial_fit(X, y, [0, 1])
+
+
 def rmse(model, queries, expected):
     return np.sqrt(np.mean((model.predict_proba(queries)[:, 1] - expected) ** 2))
 
@@ -159,10 +163,24 @@ def test_chunks_equal_one_fit(rng, n, m, bounded):
     assert_array_equal(streamed.predict_proba(X), whole.predict_proba(X))
 
 
-def test_partial_fit_continues_a_fit(rng):
-    X, y = draw(rng, 4_000, 1)
-    continued = FourierClassifier().fit(X[:2_000], y[:2_000]).partial_fit(X[2_000:], y[2_000:])
-    assert_array_equal(continued.predict_proba(X), FourierClassifier().fit(X, y).predict_proba(X))
+@pytest.mark.parametrize(("n", "m", "basis"), [(12_000, 2, "auto"), (4_000, 4, "cross")])
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_finished_model_holds_no_rows(rng, n, m, basis, streamed):
+    X, y = draw(rng, n, m)
+    model = FourierClassifier(basis=basis)
+    saved = pickle.dumps(
+        model.partial_fit(X, y, [0, 1]).end_stream() if streamed else model.fit(X, y)
+    )
+    assert sum(value.tobytes() in saved for value in X[:200].ravel()) < 5  # the ends of the range
+    assert rmse(pickle.loads(saved), X, wave(X)) < 0.08
+    with pytest.raises(AttributeError) as refusal:
+        model.partial_fit(X, y)
+    assert "Give every chunk to partial_fit" in str(refusal.value.__cause__)
+
+
+def test_features_that_do_not_matter_cost_little(rng):
+    X, y = draw(rng, 10_000, 20)
+    assert rmse(FourierClassifier().fit(X, y), X, wave(X)) < 0.04
 
 
 def test_streaming_on_a_domain_keeps_a_fixed_size(rng):
@@ -221,6 +239,12 @@ def test_heavy_tails_are_ranked(rng, n, limit):
     assert rmse(model, tails, wave(X)) < limit
 
 
+def test_a_feature_that_underflows_is_still_ranked(rng):
+    X, y = draw(rng, 5_000, 1)
+    tiny = np.exp(-740 * X)
+    assert rmse(FourierClassifier().fit(tiny, y), tiny, wave(X)) < 0.08
+
+
 @pytest.mark.parametrize(("scale", "offset"), [(1e-30, 0), (1e30, 0), (1, 1e9)])
 def test_units_do_not_matter(rng, scale, offset):
     X, y = draw(rng, 20_000, 1)
@@ -247,7 +271,13 @@ def test_far_queries_get_the_value_at_the_edge(rng, n, m):
         (lambda X, y: FourierClassifier(domain=[[0, 1], [0, 0.5]]).fit(X, y), "Column 1 holds"),
         (lambda X, y: FourierClassifier().partial_fit(X, y), "needs classes"),
         (lambda X, y: FourierClassifier().partial_fit(X, y, classes=[1, 2]), "label 0 is not"),
-        (lambda X, y: FourierClassifier().fit(X, y).partial_fit(X, y, [0, 1, 2]), "differs"),
+        (lambda X, y: streaming(X, y).partial_fit(X, y, [0, 1, 2]), "differs"),
+        (lambda X, y: FourierClassifier().fit(X, np.where(y, "a", None)), "contains None"),
+        (lambda X, y: FourierClassifier(domain=[[0, np.inf]] * 2).fit(X, y), "finite pair"),
+        (lambda X, y: FourierClassifier(calibrate="no").fit(X, y), "calibrate must be"),
+        (lambda X, y: FourierClassifier().fit(X * 1e-310, y), "too extreme"),
+        (lambda X, y: FourierClassifier().fit(X * 1e305, y), "too extreme"),
+        (lambda X, y: FourierClassifier().fit(X, y, 1e307 + y), "too large to sum"),
     ],
 )
 def test_bad_input(rng, call, message):
@@ -276,6 +306,7 @@ def fit():
     return FourierClassifier().fit(X[:, :1], y).score(X[:, :1], y)
 
 before = fit()
+assert "dask" not in sys.modules
 if os.fork() == 0:
     signal.alarm(60)
     os._exit(fit() != before)

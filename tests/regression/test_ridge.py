@@ -1,17 +1,25 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from regression import ridge
 from regression.bases import CosineCross, MaternLandmarks
+from regression.rows import Rows
+from regression.sample import Sampler
+from regression.scaling import linear_map
 
 
 @pytest.mark.parametrize("build", [CosineCross, lambda *shared: MaternLandmarks(*shared, 1.0)])
-def test_fit_and_leave_one_out_match_plain_least_squares(rng, monkeypatch, build):
+@pytest.mark.parametrize("n_sampled", [100, 12])
+def test_fit_and_leave_one_out_match_plain_least_squares(rng, monkeypatch, build, n_sampled):
     monkeypatch.setattr(ridge, "_RELATIVE_RIDGES", np.array([0.01]))
-    coordinates, y = rng.random((3, 30)), rng.integers(2, size=30)
+    rows = Rows(rng.random((30, 3)), rng.integers(2, size=30), np.ones(30), 2)
+    points, (_, y) = rows.distinct()
+    coordinates, sample = points.T, Sampler(n_sampled)(rows)
     basis = build(coordinates, 20)
-    fit = ridge.RidgeFit(basis, coordinates, np.array([1.0 - y, y]))
+    fit = ridge.RidgeFit(linear_map(np.array([[0.0, 1.0]] * 3)), basis, sample, rows)
 
     features = (basis.whitening() @ basis(coordinates)).T
     strength = 0.01 * np.linalg.norm(features - features.mean(axis=0), 2) ** 2
@@ -24,5 +32,19 @@ def test_fit_and_leave_one_out_match_plain_least_squares(rng, monkeypatch, build
         )
 
     assert_allclose(fit.smoother()(coordinates)[0], refit(np.arange(30)), atol=1e-8)
-    left_out = [refit(np.arange(30) != i)[i] for i in range(30)]
-    assert_allclose(fit.held_out.scores[0], left_out, atol=1e-8)
+    left_out = [refit(np.arange(30) != i)[i] for i in range(len(sample))]
+    assert_allclose(fit.held_out.scores[0], left_out, atol=1e-5)
+
+
+@pytest.mark.parametrize(("n_features", "size"), [(1, 7), (2, 40), (4, 100)])
+def test_the_cross_holds_the_cheapest_modes_and_splits_no_tie(rng, n_features, size):
+    costs = [1] + [8 * frequency**3 for frequency in range(1, 14)]
+    every = np.sort(np.prod(list(product(costs, repeat=n_features)), axis=1))[1:]
+    penalties = np.diag(CosineCross(rng.random((n_features, 99)), size).whitening()) ** -2
+    assert_allclose(penalties, every[every < every[size]])
+
+
+def test_a_wild_correction_cannot_choose_a_bad_penalty():
+    losses_and_corrections = [(0.3, -5.0), (0.1, 0.0), (0.1005, -0.001), (0.2, -5.0)]
+    trials = (ridge._Trial(i, None, *pair) for i, pair in enumerate(losses_and_corrections))
+    assert ridge._choose(trials)[0] == 2

@@ -1,0 +1,150 @@
+"""From rows to a model: the passes over the data, and the choices made between them."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from regression.cells import MAX_FEATURES, histogram
+from regression.grid import GridFit
+from regression.link import Clip, Sigmoid, choose_link
+from regression.model import Member, Model
+from regression.ridge import RidgeFit
+from regression.rows import Rows, Source
+from regression.sample import Sample, Sampler
+from regression.scaling import CubeMap, candidate_maps, linear_map
+from regression.scores import HeldOut, fitted_classes
+from regression.selection import fit_finalists
+
+_SAMPLE_POINTS = 8192
+_PILOT_POINTS = 3000
+_MIN_GRID_POINTS = 1000
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """The settings of a fit, and the steps that they decide."""
+
+    basis: str
+    domain: np.ndarray | None
+    calibrate: bool
+
+    def fit(self, source: Source) -> Model:
+        """Read the rows three times: for their range, for a sample, and for the model's sums."""
+        bounds = source.reduce(_bounds, _enclose) if self.domain is None else self.domain
+        columns = np.flatnonzero(bounds[:, 0] < bounds[:, 1])
+        if len(columns) == 0:
+            columns = np.array([0])  # any one will do: the fit is then its intercept
+        if len(columns) < len(bounds):
+            source, bounds = source.select(columns), bounds[columns]
+
+        sampler = self.sampler(len(columns), source.n_classes)
+        sampled = source.reduce(sampler.thin, sampler.join)
+        sample = sampler(sampled)
+        fixed_map = self.domain is not None or len(sample) == 1
+        maps = [linear_map(bounds)] if fixed_map else candidate_maps(sample, bounds)
+        if self.may_use_grid(len(columns)) and len(sample) > _MIN_GRID_POINTS:
+            counts = source.reduce(partial(_histograms, maps), operator.add)
+            return Model(columns, self.grid_members(counts, sample, maps))
+        pilot = Sampler.stratified(_PILOT_POINTS, source.n_classes)(sampled)
+        fits = fit_finalists(source, sample, pilot, maps, self.basis)
+        return Model(columns, self._members(fits))
+
+    def may_use_grid(self, n_features: int) -> bool:
+        """Whether enough rows of so many features get a full box of cosines."""
+        return self.basis == "auto" and n_features <= MAX_FEATURES
+
+    def sampler(self, n_features: int, n_classes: int) -> Sampler:
+        """Only a direct solve is tuned on the sample, and so needs rare classes in it."""
+        if self.may_use_grid(n_features):
+            return Sampler(_SAMPLE_POINTS)
+        return Sampler.stratified(_SAMPLE_POINTS, n_classes)
+
+    def grid_members(self, counts: np.ndarray, sample: Sample, maps: list[CubeMap]) -> list[Member]:
+        """Fit the best of the histograms in `counts`, one for each map."""
+        fits = ((cube, GridFit(own, sample, cube)) for cube, own in zip(maps, counts, strict=True))
+        to_cube, fit = min(fits, key=lambda pair: pair[1].held_out.loss())
+        fit.refine()
+        return self._members([(to_cube, fit)])
+
+    def _members(self, fits: Sequence[tuple[CubeMap, GridFit | RidgeFit]]) -> list[Member]:
+        links = [self._link(fit.held_out) for _, fit in fits]
+        shares = [1.0]
+        if len(fits) == 2:
+            shares = _best_blend(
+                *[(fit.held_out, link) for (_, fit), link in zip(fits, links, strict=True)]
+            )
+        return [
+            Member(fit.name, to_cube, fit.smoother(), link, share)
+            for (to_cube, fit), link, share in zip(fits, links, shares, strict=True)
+            if share > 0
+        ]
+
+    def _link(self, held_out: HeldOut) -> Clip | Sigmoid:
+        clip = Clip(held_out.counts.sum(axis=1) / held_out.counts.sum())
+        return choose_link(held_out, clip) if self.calibrate else clip
+
+
+class Stream:
+    """Rows that arrive in chunks, and cannot be read again.
+
+    On a known domain of up to three features, a histogram and a sample of fixed size stand for
+    them. Otherwise the scaling and the basis depend on rows yet to come, so all are kept.
+    """
+
+    def __init__(self, trainer: Trainer) -> None:
+        self.trainer = trainer
+        self._parts: list[Rows] = []
+        self._maps: list[CubeMap] = []
+        self._counts: np.ndarray | float = 0.0
+        self._model: Model | None = None
+        if trainer.domain is not None and trainer.may_use_grid(len(trainer.domain)):
+            self._maps = [linear_map(trainer.domain)]
+
+    def add(self, rows: Rows) -> None:
+        """Take in more rows."""
+        self._model = None
+        if self._maps:
+            self._counts = self._counts + _histograms(self._maps, rows)
+            self._parts = [Sampler(_SAMPLE_POINTS).thin(Rows.concatenate(*self._parts, rows))]
+        else:
+            # Copies, because readers of chunks often refill one buffer.
+            self._parts.append(
+                replace(rows, points=rows.points.copy(), weights=rows.weights.copy())
+            )
+
+    def model(self) -> Model:
+        """Return the model of all the rows so far, which is tuned when first asked for."""
+        if self._model is None:
+            rows = Rows.concatenate(*self._parts)
+            if self._maps and len(sample := Sampler(_SAMPLE_POINTS)(rows)) > _MIN_GRID_POINTS:
+                members = self.trainer.grid_members(np.asarray(self._counts), sample, self._maps)
+                self._model = Model(np.arange(rows.points.shape[1]), members)
+            else:
+                self._model = self.trainer.fit(replace(rows))  # caches no hashes on a kept part
+        return self._model
+
+
+def _bounds(rows: Rows) -> np.ndarray:
+    return np.array([(column.min(), column.max()) for column in rows.points.T])
+
+
+def _enclose(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.c_[np.minimum(first, second)[:, 0], np.maximum(first, second)[:, 1]]
+
+
+def _histograms(maps: list[CubeMap], rows: Rows) -> np.ndarray:
+    return np.array([histogram(rows, to_cube) for to_cube in maps])
+
+
+def _best_blend(*pair: tuple[HeldOut, Clip | Sigmoid]) -> list[float]:
+    """Return the shares, in eighths, of two fits that held out the same points."""
+    first, second = (fitted_classes(link(held_out.scores)) for held_out, link in pair)
+
+    def loss(share: float) -> float:
+        return replace(pair[0][0], scores=share * first + (1 - share) * second).loss()
+
+    share = min((eighths / 8 for eighths in range(9)), key=loss)
+    return [share, 1 - share]
