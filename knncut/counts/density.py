@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from knncut.graph.graph import Graph, is_graph
-from knncut.points.cloud import prepare_cloud
+from knncut.points.cloud import FAST_METRICS, prepare_cloud
 from knncut.points.table import Rows, check_table
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.workers import Workers, blocks
@@ -24,7 +24,7 @@ def density_weighted(graph: Graph, X: Any, workers: Workers) -> sparse.csr_array
     coordinates, or under metrics other than Euclidean and cosine.
     """
     edges = graph.canonical.edges
-    if is_graph(X) or graph.metric not in ("euclidean", "l2", "minkowski", "cosine"):
+    if is_graph(X) or graph.metric not in FAST_METRICS:
         return edges.sqrt()
     rows = prepare_cloud(X, "cosine", workers) if graph.metric == "cosine" else check_table(X)
     n_neighbors = np.maximum(np.diff(edges.indptr), 1)

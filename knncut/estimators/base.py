@@ -16,6 +16,7 @@ from knncut.graph.graph import Graph, is_graph
 from knncut.neighbors.query import PointIndex
 from knncut.neighbors.theory import theory_k
 from knncut.points.cloud import Metric
+from knncut.points.large import is_large
 from knncut.points.table import Rows, check_table
 from knncut.runtime.checks import check_choice, check_count, warn
 from knncut.runtime.workers import Workers
@@ -99,7 +100,10 @@ class GraphEstimator(BaseEstimator):
         return theory_k(self.n_features_in_) if self.n_neighbors == "theory" else self.n_neighbors
 
     def _fit_points(self, X: Any) -> Graph:
-        rows = self._check_points(X, reset=True)
+        if is_large(X):
+            rows = validate_data(self, X, skip_check_array=True)
+        else:
+            rows = self._check_points(X, reset=True)
         if sparse.issparse(rows) and rows.shape[0] == rows.shape[1] and not (rows != rows.T).nnz:
             warn(
                 "X is a square, symmetric, sparse matrix, and its rows are taken as points. If it "
@@ -112,7 +116,7 @@ class GraphEstimator(BaseEstimator):
         )
         self._row_of_vertex = np.empty(graph.n_vertices, dtype=np.int32)
         self._row_of_vertex[graph.canonical.vertex_of_row] = np.arange(graph.n_rows)
-        self._index = PointIndex(rows[self._row_of_vertex], self.metric)
+        self._index = PointIndex(rows, self._row_of_vertex, self.metric)
         return graph
 
     def _fit_matrix(self, X: Any) -> Graph:

@@ -7,25 +7,35 @@ import numpy as np
 from scipy import sparse
 
 from knncut.neighbors.metrics import MetricSearch
-from knncut.points.cloud import Cloud, Metric, prepare_cloud
-from knncut.points.table import Rows
+from knncut.points.cloud import FAST_METRICS, Cloud, Metric
+from knncut.points.geometry import unit_rows
+from knncut.points.large import is_large
+from knncut.points.table import Rows, check_table
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.workers import Workers, blocks
 
-_EUCLIDEAN = ("euclidean", "l2", "minkowski", "cosine")
 _MAX_TREE_COLUMNS = 12
 _QUERIES_PER_TASK = 4096
 _CENTER_SAMPLE = 255
 
 
 class PointIndex:
-    """An exact search over distinct, checked rows. It is built by the first query."""
+    """An exact search over the `distinct` rows of a checked table. It is built by the first query.
 
-    def __init__(self, rows: Rows, metric: Metric) -> None:
-        self._rows, self._metric = rows, metric
+    It copies the rows at once, unless they are large: those are left where they are until then.
+    """
+
+    def __init__(self, rows: Rows, distinct: Integers, metric: Metric) -> None:
+        self._metric = metric
+        self._source = (rows, distinct) if is_large(rows) else (rows[distinct], slice(None))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_rows": self._rows, "_metric": self._metric}
+        return {"_source": self._source, "_metric": self._metric}
+
+    @cached_property
+    def _rows(self) -> Rows:
+        rows, distinct = self._source
+        return (check_table(rows).rows if is_large(rows) else rows)[distinct]
 
     def nearest(self, queries: Rows, k: int, workers: Workers) -> tuple[Integers, Floats]:
         """Each query's k nearest rows and their distances in some fixed unit, nearest first.
@@ -34,7 +44,7 @@ class PointIndex:
         """
         search, queries = self._search, self._stored_alike(queries)
         if self._metric == "cosine":
-            queries = prepare_cloud(queries, "cosine", workers).rows
+            queries = unit_rows(queries)
         neighbors = np.empty((queries.shape[0], k), dtype=np.int32)
         distances = np.empty(neighbors.shape)
 
@@ -61,12 +71,9 @@ class PointIndex:
 
     @cached_property
     def _search(self) -> "_MetricQuery | _TreeQuery | _ProductQuery":
-        if self._metric not in _EUCLIDEAN:
+        if self._metric not in FAST_METRICS:
             return _MetricQuery(self._rows, self._metric)
-        rows = self._rows
-        if self._metric == "cosine":
-            with Workers() as workers:
-                rows = prepare_cloud(rows, "cosine", workers).rows
+        rows = unit_rows(self._rows) if self._metric == "cosine" else self._rows
         is_narrow = not sparse.issparse(rows) and rows.shape[1] <= _MAX_TREE_COLUMNS
         return _TreeQuery(rows) if is_narrow else _ProductQuery(rows)
 

@@ -19,7 +19,7 @@ Metric = str | Callable[..., float]
 
 _DWARFING_RATIO = 20
 _SPREAD_SAMPLE = 2000
-_FAST_METRICS = ("euclidean", "l2", "minkowski", "cosine")
+FAST_METRICS = ("euclidean", "l2", "minkowski", "cosine")
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def prepare_cloud(
             "metric='precomputed' is not supported. Turn the distances into similarities and "
             "pass knncut.Graph(similarities)."
         )
-    if not in_memory and is_large(X) and metric in _FAST_METRICS and period is None:
+    if not in_memory and is_large(X) and metric in FAST_METRICS and period is None:
         large, marks = open_large(X, metric == "cosine", workers)
         cloud = Cloud(large, *rank_marks(marks), "euclidean", large.scale)
         if metric != "cosine":
@@ -99,7 +99,7 @@ def prepare_cloud(
         rows, box = _wrap(rows, check_period(period, rows.shape[1]))
     if metric == "cosine":
         rows = unit_rows(rows)
-    elif metric in _FAST_METRICS:
+    elif metric in FAST_METRICS:
         scale = safe_scale(rows.min(), rows.max())
         rows = rescaled(rows, scale)
         box = None if box is None else box * scale

@@ -129,3 +129,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_labels(points, tmp_path):
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
         assert_same_cut(knncut.cheeger(stored, neighbors="approximate"), expected)
     assert (tmp_path / "died").exists()
+
+
+def test_estimators_fit_without_loading_and_load_to_predict(points, monkeypatch):
+    stored = da.from_array(points, chunks=(700, -1))
+    known = np.full(len(points), -1)
+    known[[0, 3000]] = 0, 1
+    for make in (knncut.CutClustering, knncut.SeededCutClassifier):
+        with monkeypatch.context() as patch:
+            patch.setattr(da.Array, "__array__", lambda *_, **__: pytest.fail("X was loaded"))
+            fitted = make().fit(stored, known)
+        queries = points[::40] + 0.01
+        assert np.array_equal(fitted.predict(queries), make().fit(points, known).predict(queries))

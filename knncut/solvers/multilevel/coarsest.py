@@ -10,6 +10,8 @@ from knncut.solvers.multilevel.kernels.regroup import MergeTable, regroup
 from knncut.solvers.multilevel.scratch import new_scratch, open_partition
 
 _MAX_EXTRA_PIECES = 256
+# Trials on a tiny graph cost next to nothing, so it gets more.
+_MIN_TRIAL_VERTICES = 256
 # A trial passes over the level a few times; this keeps a kernel call well under a second.
 _ARCS_PER_CALL = 2**20
 
@@ -30,6 +32,7 @@ def search_coarsest(
     mate, merged_into = np.empty((2, n_pieces), dtype=np.int32)
     table = MergeTable(np.empty((n_pieces, n_pieces)), mate, np.empty(n_pieces), merged_into)
 
+    trials = max(trials, min(_MIN_TRIAL_VERTICES // n_vertices, 4 * trials))
     if start is None:
         best, score, n_fresh = np.empty_like(trial.labels), np.inf, trials // 2
     else:

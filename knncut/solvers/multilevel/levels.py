@@ -22,7 +22,7 @@ _SHRINK = 5
 # A group may grow to this many times the size that would give the wanted shrinkage.
 _SIZE_SLACK = 1.5
 # A vertex is left alone when it has under this share of the median degree for its mass.
-_LOOSE_SHARE = 0.2
+_LOOSE_SHARE = 0.3
 # A group's pull is divided by its size plus this many vertices, to favour small groups a little.
 _SIZE_BIAS = 4
 
@@ -107,7 +107,8 @@ def _visiting_order(n_vertices: int, generator: np.random.Generator) -> Integers
 
 def _attachment(level: Level, vertices: slice = slice(None)) -> Floats:
     """What each vertex would cost as a cluster of its own."""
-    return level.degree[vertices] / np.maximum(level.mass[vertices], np.finfo(float).tiny)
+    degree, mass = level.degree[vertices], level.mass[vertices]
+    return np.divide(degree, mass, out=np.zeros(len(mass)), where=mass > 0)
 
 
 def _contract_once(

@@ -17,6 +17,8 @@ from knncut.solvers.problem import Problem, Settings
 Result = TypeVar("Result")
 
 _SEARCH_SIZE_PER_CLUSTER = 50
+# With many clusters of fewer vertices than this, half the population does nearly as well.
+_CROWDED_SIZE = 400
 
 
 def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
@@ -52,7 +54,9 @@ class Search:
         size = max(effort.search_size, _SEARCH_SIZE_PER_CLUSTER * self._goal.n_clusters)
         islands = self._run(Cycle.coarsen, [(self.finest, size)] * effort.islands, "contracting")
         levels = [steps[-1].level if steps else self.finest for steps in islands]
-        jobs = [(level, ()) for level in levels for _ in range(effort.population)]
+        is_crowded = len(self.finest.mass) < _CROWDED_SIZE * (self._goal.n_clusters - 2)
+        population = max(1, effort.population // 2) if is_crowded else effort.population
+        jobs = [(level, ()) for level in levels for _ in range(population)]
         founders = _deal(self._run(Cycle.breed, jobs, "searching"), len(levels))
         return self._finish(islands, self.breed_down(levels, founders))
 

@@ -50,7 +50,7 @@ def test_digits_beat_spectral_clustering_in_value_and_agreement():
 
 def test_more_effort_gives_lower_values():
     graph = knncut.knn_graph(np.random.default_rng(0).random((4000, 3)))
-    fast, standard, thorough = (knncut.cheeger(graph, n_clusters=6, effort=e) for e in EFFORTS)
+    fast, standard, thorough = (knncut.cheeger(graph, n_clusters=15, effort=e) for e in EFFORTS)
     assert fast.value > standard.value >= thorough.value
 
 
