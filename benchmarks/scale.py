@@ -13,7 +13,9 @@ import knncut
 from benchmarks.data import Data, box
 from benchmarks.measure import duration, markdown, peak_gigabytes, timed
 
-_CHUNK_ROWS = 25_000
+_CHUNK_ROWS = 10_000
+# More than the data has, or the value would be 0 whatever the graph.
+_DASK_CLUSTERS = 120
 
 
 def embeddings(n_rows: int, n_columns: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -108,19 +110,19 @@ def _on_cluster(path: Path, n_workers: int, kill_after: float | None) -> tuple[k
         if kill_after:
             victim = min(client.run(os.getpid).values())
             threading.Timer(kill_after, os.kill, (victim, signal.SIGKILL)).start()
-        return timed(knncut.cheeger, X, n_clusters=100)
+        return timed(knncut.cheeger, X, n_clusters=_DASK_CLUSTERS)
 
 
 def out_of_memory(data: Data) -> str:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "embeddings.npy")
-        X = np.lib.format.open_memmap(path, "w+", np.float32, (750_000, 768))
+        X = np.lib.format.open_memmap(path, "w+", np.float32, (700_000, 768))
         for start in range(0, len(X), _CHUNK_ROWS):
             X[start : start + _CHUNK_ROWS] = embeddings(_CHUNK_ROWS, 768, seed=start)[0]
         X.flush()
-        sample = np.arange(0, len(X), 750)
+        sample = np.arange(0, len(X), 700)
         neighbors = _true_neighbors(X, sample)
-        runs = {"Memory-mapped, 2 threads": timed(knncut.cheeger, X, n_clusters=100)}
+        runs = {"Memory-mapped, 2 threads": timed(knncut.cheeger, X, n_clusters=_DASK_CLUSTERS)}
         runs["Dask, 1 worker"] = _on_cluster(path, 1, None)
         runs["Dask, 2 workers"] = _on_cluster(path, 2, None)
         runs["Dask, 2 workers, one killed"] = _on_cluster(path, 2, runs["Dask, 2 workers"][1] / 2)
@@ -135,4 +137,4 @@ def out_of_memory(data: Data) -> str:
         ]
         for name, (cut, seconds) in runs.items()
     ]
-    return markdown(["750,000 × 768 (2.3 GB)", "Time", "Recall", "Value", "The same labels"], rows)
+    return markdown(["700,000 × 768 (2.15 GB)", "Time", "Recall", "Value", "The same labels"], rows)
