@@ -15,7 +15,7 @@ PAGE = Path(__file__).with_name("reference.md")
 
 def _signature(name: str, member: Any) -> str:
     """The call as a user writes it: without annotations or `self`."""
-    if not callable(member) or (inspect.isclass(member) and issubclass(member, Warning)):
+    if not callable(member) or (inspect.isclass(member) and issubclass(member, Exception | dict)):
         return name
     parameters = inspect.signature(member).parameters.values()
     bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
