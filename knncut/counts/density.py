@@ -25,7 +25,7 @@ def density_weighted(graph: Graph, X: Any, workers: Workers) -> sparse.csr_array
     """
     edges = graph.canonical.edges
     if is_graph(X) or graph.metric not in FAST_METRICS:
-        return edges.sqrt()
+        return edges.copy().sqrt()
     rows = prepare_cloud(X, "cosine", workers) if graph.metric == "cosine" else check_table(X)
     n_neighbors = np.maximum(np.diff(edges.indptr), 1)
     first = np.repeat(np.arange(graph.n_vertices), np.diff(edges.indptr))
@@ -39,7 +39,7 @@ def density_weighted(graph: Graph, X: Any, workers: Workers) -> sparse.csr_array
     log_spacing = np.bincount(first, log_spacing[edges.indices], len(n_neighbors)) / n_neighbors
     sparser_end = np.maximum(log_spacing[first], log_spacing[edges.indices])
     weights = np.sqrt(edges.data) * np.exp(-_DENSITY_POWER * sparser_end)
-    return sparse.csr_array((weights, edges.indices, edges.indptr), shape=edges.shape)
+    return sparse.csr_array((weights, edges.indices.copy(), edges.indptr), shape=edges.shape)
 
 
 def _lengths(rows: Rows, first: Integers, second: Integers, workers: Workers) -> Floats:

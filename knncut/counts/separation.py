@@ -84,6 +84,7 @@ def growth_dimension(edges: sparse.csr_array) -> float:
     It is near 1 along a curve, 1.5 in a plane and 3 in many dimensions. The lower it is, the fewer
     edges a cut crosses, and the more chance can do.
     """
-    pattern = (edges != 0) + sparse.eye_array(edges.shape[0], dtype=bool, format="csr")
+    # SciPy sorts a matrix in place to compare it, so the graph's own is not used.
+    pattern = (edges.copy() != 0) + sparse.eye_array(edges.shape[0], dtype=bool, format="csr")
     near = pattern[:: 1 + edges.shape[0] // _DIMENSION_SAMPLE]
     return max(0.8, float(np.log2((near @ pattern).nnz / near.nnz)))

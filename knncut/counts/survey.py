@@ -19,10 +19,11 @@ MAX_AUTO_CLUSTERS = 200
 
 _MIN_MEAN_SIZE = 8
 _COUNT_STEP = 1.15
-_LEADERS = 2
+_LEADERS = 3
 _MAX_ROUNDS = 6
-# The evidence is too noisy for a larger count to win by less than this share.
-_MARGIN = 0.1
+# The evidence is noisy, so a larger count must win by a margin. One clear cluster always meets it.
+_MARGIN_SHARE = 0.1
+_MAX_MARGIN = 1.0
 
 
 class Rating(NamedTuple):
@@ -55,7 +56,7 @@ class Survey:
     def best(self) -> int:
         """The smallest count whose evidence comes near the highest."""
         highest = max(rating.evidence for rating in self.ratings.values())
-        enough = highest - _MARGIN * abs(highest)
+        enough = highest - min(_MARGIN_SHARE * abs(highest), _MAX_MARGIN)
         return min(count for count, rating in self.ratings.items() if rating.evidence >= enough)
 
     def verdict(self) -> str:

@@ -70,8 +70,8 @@ def sweep(cut: Any, *, column: int = 0, ax: "Axes | None" = None, **style: Any) 
     ax.plot(share, values, **{"color": canvas.INK, "linewidth": 1.5, **style})
     if levels.best is not None:
         best = share[levels.best], values[levels.best]
-        ax.plot(*best, "o", color=canvas.ACCENT, markersize=8, label=f"best: {best[1]:.3g}")
-        ax.legend(frameon=False, loc="lower right")
+        ax.plot(*best, "o", color=canvas.ACCENT, markersize=8)
+        ax.annotate(f"{best[1]:.3g}", best, (9, 0), textcoords="offset points", va="center")
     ax.set(xlabel="share of the rows above the level", ylabel=f"{cut.objective} value", xlim=(0, 1))
     ax.set(title="Sweep over its levels", yscale="log" if values.min() > 0 else "linear")
     canvas.tidy(ax)

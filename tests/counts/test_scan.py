@@ -80,3 +80,8 @@ def test_bad_requests_are_explained():
         knncut.cheeger(X, n_clusters="auto", method="exact")
     with pytest.raises(TypeError, match="'auto'"):
         knncut.cheeger(X, n_clusters="many")
+
+
+def test_a_scan_leaves_the_order_of_the_graphs_edges_alone():
+    scanned = knncut.scan(X, counts=[4]).cuts[4].graph
+    assert (scanned.canonical.edges.indices == knncut.knn_graph(X).canonical.edges.indices).all()

@@ -1,0 +1,125 @@
+"""How often n_clusters="auto" is right, and how fast `CutClustering` predicts."""
+
+import argparse
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import make_circles, make_moons, make_swiss_roll
+from sklearn.neighbors import KNeighborsClassifier
+
+import knncut
+from benchmarks.data import Data, box
+from benchmarks.measure import duration, markdown, timed, write_table
+
+Case = tuple[str, np.ndarray, int]
+
+SEED = 2024
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def shapes(data: Data) -> str:
+    cases = [(name, X, len(set(y) - {0})) for name, (X, y) in data.shapes().items()]
+    return _tally({"Shape sets": cases}) if cases else ""
+
+
+def synthetic(data: Data) -> str:
+    generator = np.random.default_rng(SEED)
+    return _tally(
+        {
+            "2 to 60 Gaussian blobs, 2 to 30 columns": list(_blobs(generator)),
+            "Moons and rings": list(_curves()),
+            "No clusters": list(_featureless(generator)),
+        }
+    )
+
+
+def digits(data: Data) -> str:
+    rows = []
+    for name in ("optdigits", "usps", "pendigits", "mnist"):
+        X, _ = data.points(name)
+        cut, seconds = timed(knncut.cheeger, X, n_clusters="auto")
+        rows.append([name, f"{len(X):,}", cut.n_clusters, duration(seconds)])
+    return markdown(["Ten digits", "Rows", "Clusters found", "Time"], rows)
+
+
+def predict(data: Data) -> str:
+    rows = []
+    for n_fitted, n_new, n_columns in [(200_000, 1, 3), (200_000, 10**6, 3), (20_000, 20_000, 64)]:
+        X, new = box(n_fitted, n_columns), box(n_new, n_columns, seed=1)
+        ours = knncut.CutClustering(5, effort="fast").fit(X)
+        repeats = 51 if n_new == 1 else 1
+        peers = [
+            KNeighborsClassifier(10, weights="distance", n_jobs=n_jobs).fit(X, ours.labels_)
+            for n_jobs in (1, -1)
+        ]
+        for model in (ours, *peers):
+            model.predict(new[:1])
+        seconds = [timed(model.predict, new, repeats=repeats)[1] for model in (ours, *peers)]
+        times = (f"{1000 * each:,.1f} ms" for each in (seconds[0], min(seconds[1:])))
+        rows.append([f"{n_fitted:,} × {n_columns}", f"{n_new:,}", *times])
+    return markdown(["Fitted", "New rows", "`predict`", "`KNeighborsClassifier`"], rows)
+
+
+def _tally(families: dict[str, list[Case]]) -> str:
+    rows = []
+    for family, cases in families.items():
+        found = [knncut.cheeger(X, n_clusters="auto").n_clusters for _, X, _ in cases]
+        misses = [
+            (name, count, wanted)
+            for (name, _, wanted), count in zip(cases, found, strict=True)
+            if count != wanted
+        ]
+        listed = ", ".join(f"{name} {count} ({wanted})" for name, count, wanted in misses)
+        rows.append([family, f"{len(cases) - len(misses)} of {len(cases)}", listed])
+    return markdown(["Data", "Right", "Misses: found (reference)"], rows)
+
+
+def _blobs(generator: np.random.Generator) -> Iterator[Case]:
+    """Unit Gaussians of uneven sizes, each 5 to 8 from one other, and no nearer to the rest."""
+    for count in (2, 3, 5, 9, 17, 60):
+        for n_columns in (2, 3, 8, 30):
+            centers = np.zeros((1, n_columns))
+            for step in generator.normal(size=(100 * count, n_columns)):
+                step *= generator.uniform(5, 8) / np.linalg.norm(step)
+                center = generator.choice(centers) + step
+                if len(centers) < count and np.linalg.norm(centers - center, axis=1).min() >= 5:
+                    centers = np.vstack([centers, center])
+            X = centers.repeat(generator.integers(60, 200, count), axis=0)
+            yield f"{n_columns}-D", X + generator.normal(size=X.shape), count
+
+
+def _curves() -> Iterator[Case]:
+    for n in (300, 1000, 3000, 10_000):
+        yield f"moons of {n:,}", make_moons(n, noise=0.08, random_state=SEED)[0], 2
+        yield f"rings of {n:,}", make_circles(n, noise=0.06, factor=0.5, random_state=SEED)[0], 2
+
+
+def _featureless(generator: np.random.Generator) -> Iterator[Case]:
+    for n in (100, 500, 2500):
+        for dim in (1, 2, 3, 10):
+            yield f"{dim}-D cube of {n:,}", generator.random((n, dim)), 1
+            yield f"{dim}-D Gaussian of {n:,}", generator.normal(size=(n, dim)), 1
+        yield f"strip of {n:,}", generator.random((n, 2)) * [6, 1], 1
+        yield f"log-normal of {n:,}", generator.lognormal(size=(n, 4)), 1
+        yield f"Swiss roll of {n + 500:,}", make_swiss_roll(n + 500, random_state=SEED)[0], 1
+
+
+def main() -> None:
+    sections = {section.__name__: section for section in (shapes, synthetic, digits, predict)}
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.counts", description=__doc__)
+    parser.add_argument("--data", type=Path, help="a folder of points/*.npz and shapes/*.npz")
+    parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
+    parser.add_argument("--write", action="store_true", help="update the tables under docs/")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for name in arguments.only:
+        table = sections[name](Data(arguments.data))
+        print(f"## {name}\n\n{table or 'This needs --data.'}\n", flush=True)
+        if arguments.write and table:
+            write_table(DOCS, f"counts-{name}", table)
+
+
+if __name__ == "__main__":
+    main()
