@@ -42,5 +42,7 @@ def canonical_graph(
     """Count the copies and find the components, which `link` is then asked to join."""
     if edges.nnz > MAX_ENTRIES:
         raise ValueError(f"The graph has more than the limit of {MAX_ENTRIES // 2:,} edges.")
+    # Many SciPy methods would otherwise sort it in place later, and so change a seed's result.
+    edges.sum_duplicates()
     component = find_components(edges)
     return Canonical(edges, vertex_of_row, np.bincount(vertex_of_row), component, link(component))

@@ -15,14 +15,16 @@ _ROWS_PER_TASK = 2**14
 def connect_neighbors(
     neighbors: Integers, squared_distances: Floats, weights: str, mutual: bool, workers: Workers
 ) -> sparse.csr_array:
-    """The k-NN graph's weights. The distances are overwritten."""
+    """The k-NN graph's weights. Both arrays are overwritten."""
     n_points, k = neighbors.shape
 
     def weigh(block: slice) -> None:
         values = squared_distances[block]
         values /= -np.maximum(values[:, -1:], 1e-300) / GAUSSIAN_DECAY
         np.exp(values, out=values)
-        values /= 2
+        # Sorted rows make the sum below a simple merge, and leave it sorted too.
+        order = neighbors[block].argsort() + np.arange(0, values.size, k)[:, None]
+        neighbors[block], values[:] = neighbors[block].take(order), values.take(order) / 2
 
     workers.map(weigh, blocks(n_points, _ROWS_PER_TASK))
     indptr = np.arange(0, n_points * k + 1, k, dtype=sparse.get_index_dtype(maxval=n_points * k))

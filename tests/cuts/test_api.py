@@ -102,3 +102,10 @@ def test_options_for_points_are_refused_with_a_graph():
         knncut.cheeger(nx.path_graph(9), 3)
     with pytest.raises(ValueError, match="weights='binary'"):
         knncut.cheeger(knncut.knn_graph(POINTS), weights="binary")
+
+
+def test_reading_a_graph_does_not_change_its_cuts():
+    graph = knncut.knn_graph(np.random.default_rng(0).random((3000, 3)))
+    before = knncut.cheeger(graph, n_clusters=12).labels
+    graph.canonical.edges.sqrt()
+    assert np.array_equal(knncut.cheeger(graph, n_clusters=12).labels, before)

@@ -1,9 +1,15 @@
 """How much searching each effort buys."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 from numpy import inf
+
+_SEARCH_SIZE_PER_CLUSTER = 50
+# With many clusters of fewer vertices than this, half the population does nearly as well.
+_CROWDED_SIZE = 400
+# Within one contraction of the search size, islands are cheap, and more of them try more places.
+_ONE_STEP = 5
 
 
 class Width(NamedTuple):
@@ -36,6 +42,20 @@ class Effort:
     final_bands: tuple[Width, ...]
     crossing_clusters: int
 
+    def fitted(self, n_vertices: int, n_clusters: int) -> Self:
+        """The effort, shared out to suit the size of a problem."""
+        islands, population = self.islands, self.population
+        search_size = max(self.search_size, _SEARCH_SIZE_PER_CLUSTER * n_clusters)
+        if population > 1 and n_vertices < _CROWDED_SIZE * (n_clusters - 2):
+            population //= 2
+        elif (
+            population > 1
+            and n_clusters < self.crossing_clusters
+            and n_vertices <= _ONE_STEP * search_size
+        ):
+            islands, population = 2 * islands, population // 2
+        return replace(self, islands=islands, population=population, search_size=search_size)
+
 
 EFFORTS = {
     "fast": Effort(
@@ -50,12 +70,12 @@ EFFORTS = {
     ),
     "standard": Effort(
         islands=2,
-        search_size=20_000,
+        search_size=10_000,
         population=4,
         trials=6,
         patience=0.2,
-        search_bands=(Width(4, max_share=0.05),),
-        final_bands=(Width(12, max_share=0.1), Width(5), Width(3)),
+        search_bands=(Width(4, 0.05),),
+        final_bands=(Width(12, 0.1), Width(5), Width(3), Width(8, 0.12), Width(2, 0.1)),
         crossing_clusters=3,
     ),
     "thorough": Effort(
@@ -64,8 +84,8 @@ EFFORTS = {
         population=16,
         trials=16,
         patience=0.5,
-        search_bands=(Width(10, max_share=0.2), Width(4)),
-        final_bands=(Width(20, max_share=0.3), Width(8), Width(5), Width(3)),
+        search_bands=(Width(10, 0.2), Width(4)),
+        final_bands=(Width(20, 0.3), Width(8), Width(5), Width(3), Width(8), Width(2)),
         crossing_clusters=2,
     ),
 }

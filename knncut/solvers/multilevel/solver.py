@@ -16,10 +16,6 @@ from knncut.solvers.problem import Problem, Settings
 
 Result = TypeVar("Result")
 
-_SEARCH_SIZE_PER_CLUSTER = 50
-# With many clusters of fewer vertices than this, half the population does nearly as well.
-_CROWDED_SIZE = 400
-
 
 def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
     """Labels of a low value that meet the problem's floor."""
@@ -41,7 +37,7 @@ class Search:
     """Deals out the jobs. Each has its own seed, so the threads that run them do not matter."""
 
     def __init__(self, finest: Level, goal: Goal, settings: Settings, n_anchors: int = 0) -> None:
-        self.effort = EFFORTS[settings.effort]
+        self.effort = EFFORTS[settings.effort].fitted(len(finest.mass), goal.n_clusters)
         self.finest = finest
         self._goal = goal
         self._n_anchors = n_anchors
@@ -51,12 +47,10 @@ class Search:
     def run_islands(self) -> list[Candidate]:
         """Each island's winner, on the full graph."""
         effort = self.effort
-        size = max(effort.search_size, _SEARCH_SIZE_PER_CLUSTER * self._goal.n_clusters)
-        islands = self._run(Cycle.coarsen, [(self.finest, size)] * effort.islands, "contracting")
+        hierarchies = [(self.finest, effort.search_size)] * effort.islands
+        islands = self._run(Cycle.coarsen, hierarchies, "contracting")
         levels = [steps[-1].level if steps else self.finest for steps in islands]
-        is_crowded = len(self.finest.mass) < _CROWDED_SIZE * (self._goal.n_clusters - 2)
-        population = max(1, effort.population // 2) if is_crowded else effort.population
-        jobs = [(level, ()) for level in levels for _ in range(population)]
+        jobs = [(level, ()) for level in levels for _ in range(effort.population)]
         founders = _deal(self._run(Cycle.breed, jobs, "searching"), len(levels))
         return self._finish(islands, self.breed_down(levels, founders))
 
