@@ -18,6 +18,9 @@ def timed(
 ) -> tuple[Any, float]:
     """The job's result, and the median of its wall-clock seconds."""
     seconds = []
+    if repeats > 1:
+        # The last tool's BLAS and OpenMP threads spin for a while after it returns.
+        time.sleep(0.2)
     for _ in range(repeats):
         start = time.perf_counter()
         result = job(*arguments, **options)

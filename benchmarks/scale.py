@@ -70,7 +70,7 @@ def against_hnsw(data: Data) -> str:
 
     index = faiss.IndexHNSWFlat(X.shape[1], 16)
     building = timed(index.add, X)[1]
-    # It gets the cheapest search that reaches a recall of 0.95.
+    # It gets the cheapest search that reaches a recall of 0.95, or else the widest.
     for index.hnsw.efSearch in (16, 24, 32, 48, 64, 96, 128, 256):
         found = index.search(X[sample], 11)[1]
         its_recall = np.mean((found[:, :, None] == neighbors[:, None]).any(axis=1))

@@ -29,7 +29,7 @@ def tl1_distance(
 ) -> float:
     """The least mean of |x - y| + |u(x) - v(y)| over all ways to move X's mass onto Y's.
 
-    It needs POT: `pip install knncut[continuum]`. For a function in the continuum, take Y and
+    It needs POT: `pip install POT`. For a function in the continuum, take Y and
     `y_mass` from `Distribution.quadrature`.
 
     Parameters
@@ -119,7 +119,7 @@ def _least_cost(supply: Floats, demand: Floats, costs: Floats) -> float:
             warnings.filterwarnings("ignore", ".*invalid escape sequence")
             import ot
     except ImportError as error:
-        raise ImportError("tl1_distance needs POT: pip install 'knncut[continuum]'") from error
+        raise ImportError("tl1_distance needs POT: pip install POT") from error
 
     # The simplex method's tolerances are absolute, so it is given masses and costs near 1.
     moved, unit = supply.sum(), costs.max() or 1.0

@@ -5,6 +5,7 @@ import hashlib
 import numpy as np
 from scipy import sparse
 
+from knncut.counts.density import Rated
 from knncut.graph.per_row import UNLABELED
 from knncut.objectives.objective import OBJECTIVES
 from knncut.runtime.arrays import Floats, Integers
@@ -28,13 +29,11 @@ class Judge:
     pattern and may have other weights.
     """
 
-    def __init__(
-        self, edges: sparse.csr_array, rated: sparse.csr_array, seed: int, workers: Workers
-    ) -> None:
-        self._edges, self._rated = edges, rated
+    def __init__(self, edges: sparse.csr_array, rated: Rated, seed: int, workers: Workers) -> None:
+        self._edges, self._rated, self._links = edges, rated.edges, rated.links
         self._settings = Settings("fast", seed, workers)
         self._chance = _CHANCE / growth_dimension(edges)
-        self._typical_weight = rated.sum(axis=1) / np.maximum(np.diff(rated.indptr), 1)
+        self._typical_weight = rated.edges.sum(axis=1) / np.maximum(np.diff(edges.indptr), 1)
         self._known_halvings: dict[bytes, tuple[float, int]] = {}
 
     def separations(self, labels: Integers) -> Floats:
@@ -50,13 +49,22 @@ class Judge:
         prior = _PRIOR_EDGES * (members @ self._typical_weight) / sizes
         prior[prior == 0] = 1.0
 
-        between = (members @ self._rated @ members.T).toarray() + prior[:, None]
+        between = (members @ self._rated @ members.T).toarray()
+        np.fill_diagonal(between, 0)
+        between += (prior * np.where(between.any(axis=1), 1, self._closeness(labels)))[:, None]
         np.fill_diagonal(between, 0)
         outer_cost = (between / np.minimum.outer(sizes, sizes)).max(axis=1)
         clusters = np.split(members.indices, members.indptr[1:-1])
         weight, smaller_half = np.transpose([self._halving(cluster) for cluster in clusters])
         inner_cost = (weight + prior) / smaller_half
         return inner_cost / outer_cost / self._chance
+
+    def _closeness(self, labels: Integers) -> Floats:
+        """The worth of each cluster's best link to another; 1 where there are no links."""
+        first, second = (labels[end] for end in self._links.coords)
+        closeness = np.zeros(labels.max() + 1)
+        np.maximum.at(closeness, first[first != second], self._links.data[first != second])
+        return np.where(closeness > 0, closeness, 1)
 
     def _halving(self, vertices: Integers) -> tuple[float, int]:
         """The weight of a cluster's cheapest fairly even cut, and the size of its smaller side."""
@@ -84,7 +92,6 @@ def growth_dimension(edges: sparse.csr_array) -> float:
     It is near 1 along a curve, 1.5 in a plane and 3 in many dimensions. The lower it is, the fewer
     edges a cut crosses, and the more chance can do.
     """
-    # SciPy sorts a matrix in place to compare it, so the graph's own is not used.
-    pattern = (edges.copy() != 0) + sparse.eye_array(edges.shape[0], dtype=bool, format="csr")
+    pattern = (edges != 0) + sparse.eye_array(edges.shape[0], dtype=bool, format="csr")
     near = pattern[:: 1 + edges.shape[0] // _DIMENSION_SAMPLE]
     return max(0.8, float(np.log2((near @ pattern).nnz / near.nnz)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from knncut.cuts.components import SMALL_SHARE, small_size
-from knncut.cuts.result import Cut
+from knncut.cuts.result import Cut, fate_of_fragments
 from knncut.runtime.checks import warn
 
 _TINY_K = 4
@@ -19,14 +19,19 @@ def advise(cut: Cut) -> None:
             f"With k={graph.k} the graph falls into {graph.n_components:,} components. k counts "
             "each point's neighbours, and 10 is usual; the number of clusters is n_clusters."
         )
-    if cut.fragments.any():
-        canonical = graph.canonical
-        n_fragments = len(np.unique(canonical.component[canonical.vertex_of_row[cut.fragments]]))
-        fate = "labelled -1" if graph.dim is None else "given to the nearest cluster"
+    canonical = graph.canonical
+    if not cut.fragments.any() and np.bincount(canonical.component, canonical.copies).min() < small:
         notes.append(
-            f"Components under {small:,} rows were set aside and {fate}: {n_fragments:,} of "
-            f"them, with {cut.fragments.sum():,} rows in all (see Cut.fragments). "
-            "Pass min_size=1 to let them be clusters."
+            f"The graph has {graph.n_components:,} components, and too little of it is in those of "
+            f"{small:,} rows or more to cut them alone, so the clusters say little. More edges, "
+            "from a larger k or radius, would help."
+        )
+    if cut.fragments.any():
+        n_fragments = len(np.unique(canonical.component[canonical.vertex_of_row[cut.fragments]]))
+        notes.append(
+            f"Components under {small:,} rows were set aside and {fate_of_fragments(graph)}: "
+            f"{n_fragments:,} of them, with {cut.fragments.sum():,} rows in all "
+            "(see Cut.fragments). Pass min_size=1 to let them be clusters."
         )
     sizes = cut.sizes
     if sizes[-1] < small:

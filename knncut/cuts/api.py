@@ -78,9 +78,9 @@ def balanced_cut(
     solver : str, default "CLARABEL"
         The cvxpy solver for "tv": any that is installed and takes quadratic programs.
     weights, mutual, metric, neighbors
-        How to build the graph from points; see `knn_graph`.
+        How to build the graph from points; see `knn_graph`. A given graph is cut as it is.
     random_state : int, NumPy generator or None
-        The same seed gives the same labels, in any row order and on any number of threads.
+        The same seed gives the same labels on any number of threads, and for points in any order.
     n_jobs : int
         The number of threads; -1 is all cores.
     progress : bool, optional

@@ -25,7 +25,9 @@ def find_fragments(graph: Canonical, n_clusters: int) -> Flags:
     sizes = np.bincount(graph.component, graph.copies)
     is_small = sizes < small_size(n_rows, n_clusters)
     fragments = is_small[graph.component]
-    if np.sum(~fragments) < n_clusters or sizes[~is_small].sum() < _MIN_KEPT_SHARE * n_rows:
+    # Points have a better course when most are in fragments: to group the components in space.
+    min_kept = 0 if graph.links is None else _MIN_KEPT_SHARE * n_rows
+    if np.sum(~fragments) < n_clusters or sizes[~is_small].sum() < min_kept:
         fragments[:] = False
     return fragments
 

@@ -15,6 +15,11 @@ OPTIMAL_GAP = 2e-6
 _SIZES_SHOWN = 10
 
 
+def fate_of_fragments(graph: Graph) -> str:
+    """What becomes of a graph's fragments, in words."""
+    return "labelled -1" if graph.dim is None else "given to the nearest cluster"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Cut:
     """A partition of a graph, and the problem that it solves.
@@ -108,6 +113,6 @@ class Cut:
         elif self.method == "exact" and not self.optimal:
             lines.append("not proven optimal")
         if self.fragments.any():
-            fate = "labelled -1" if self.graph.dim is None else "given to the nearest cluster"
+            fate = fate_of_fragments(self.graph)
             lines.append(f"fragments: {self.fragments.sum():,} of the rows, {fate}")
         return "\n  ".join(lines)

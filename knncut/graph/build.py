@@ -16,6 +16,7 @@ from knncut.neighbors.radius import pairs_within
 from knncut.neighbors.search import Search
 from knncut.neighbors.theory import estimate_dimension, theory_k
 from knncut.points.cloud import Cloud, Metric, prepare_cloud
+from knncut.points.geometry import radius_as_length
 from knncut.runtime.checks import check_choice, check_count, check_memory, warn
 from knncut.runtime.workers import Workers
 
@@ -24,6 +25,7 @@ NeighborCount = int | Literal["theory"] | None
 DEFAULT_K = 10
 
 _BYTES_PER_NEIGHBOR = 48
+_LOST_SQUARE = 1e-300
 
 
 def knn_graph(
@@ -90,7 +92,7 @@ def knn_graph(
         cloud = _cloud_of(X, metric, period, workers, in_memory=False)
         k = _fit_k(theory_k(cloud.n_points) if isinstance(k, str) else k, cloud.n_points)
         search = choose_search(cloud, neighbors, workers)
-        edges, intrinsic_dim = _connect(search, k, weights, mutual, workers)
+        edges, intrinsic_dim = _connect(cloud, search, k, weights, mutual, workers)
         recipe = {"k": k, "weights": weights, "mutual": bool(mutual), "period": period}
         return _assemble(cloud, search, edges, metric, intrinsic_dim=intrinsic_dim, **recipe)
 
@@ -120,7 +122,7 @@ def epsilon_graph(
     with Workers(n_jobs, progress) as workers:
         cloud = _cloud_of(X, metric, period, workers, in_memory=True)
         search = choose_search(cloud, "exact", workers)
-        reach = np.sqrt(2 * radius) if metric == "cosine" else float(radius) * cloud.scale
+        reach = radius_as_length(float(radius), metric) * cloud.scale
         pairs = pairs_within(cloud, search, reach, workers)
         upper = sparse.csr_array((np.ones(len(pairs[0])), pairs), shape=(cloud.n_points,) * 2)
         edges = upper + upper.T
@@ -162,12 +164,18 @@ def _fit_k(k: int, n_points: int) -> int:
 
 
 def _connect(
-    search: Search, k: int, weights: str, mutual: bool, workers: Workers
+    cloud: Cloud, search: Search, k: int, weights: str, mutual: bool, workers: Workers
 ) -> tuple[sparse.csr_array, float | None]:
     """The edges of the k-NN graph, and the intrinsic dimension that their lengths suggest."""
     if k == 0:
         return sparse.csr_array((1, 1)), None
     neighbors, squared_distances = search.nearest(k)
+    if cloud.metric == "euclidean" and np.mean(squared_distances[:, -1] < _LOST_SQUARE) > 0.5:
+        extreme = max(float(cloud.rows.min()), float(cloud.rows.max()), key=abs) / cloud.scale
+        raise ValueError(
+            f"X holds {extreme:.3g}, beside which the distances between most rows vanish in double "
+            "precision. If that value stands for a missing or infinite one, drop or fill it."
+        )
     intrinsic_dim = estimate_dimension(squared_distances)
     return connect_neighbors(neighbors, squared_distances, weights, mutual, workers), intrinsic_dim
 

@@ -99,7 +99,7 @@ class Graph:
 
     @cached_property
     def adjacency(self) -> sparse.csr_array:
-        """The symmetric weights, with vertices numbered by their first row. It is a copy."""
+        """The symmetric weights, with vertices numbered by their first row. Cuts ignore edits."""
         order = self._by_first_appearance
         adjacency = self.canonical.edges[order]
         renumbered = invert(order)[adjacency.indices]

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from knncut.points.cloud import Cloud
+from knncut.points.cloud import BOOLEAN_METRICS, Cloud
 from knncut.points.table import Rows
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.workers import Workers, blocks
 
 _QUERIES_PER_STEP = 2048
-_BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 
 
 class MetricSearch:
@@ -21,7 +20,7 @@ class MetricSearch:
     def __init__(self, cloud: Cloud, workers: Workers) -> None:
         self.rank_of_point = np.arange(cloud.n_points, dtype=np.int32)
         self._metric, self._workers = cloud.metric, workers
-        self.dtype = bool if cloud.metric in _BOOLEAN_METRICS else np.float64
+        self.dtype = bool if cloud.metric in BOOLEAN_METRICS else np.float64
         self._rows = cloud.take().astype(self.dtype, copy=False)
         self._parameters = _metric_parameters(cloud.metric, self._rows)
 
@@ -32,7 +31,9 @@ class MetricSearch:
         return NearestNeighbors(metric=self._metric, metric_params=self._parameters).fit(rows)
 
     def nearest(self, k: int) -> tuple[Integers, Floats]:
-        neighbors, squared_distances = self._query(self._rows, self._rows, k + 1)
+        neighbors, distances = self._query(self._rows, self._rows, k + 1)
+        # Only ratios matter, and in this unit the squares stay in range.
+        squared_distances = (distances / (distances.max() or 1)) ** 2
         # Distinct rows can be at distance 0, so a point need not be first in its own list.
         is_self = neighbors == self.rank_of_point[:, None]
         is_self[~is_self.any(axis=1), -1] = True
@@ -61,7 +62,7 @@ class MetricSearch:
         distances, neighbors = (np.concatenate(part) for part in zip(*found, strict=True))
         if not np.isfinite(distances).all():
             raise ValueError(f"metric={self._metric!r} gives no finite distance for some rows.")
-        return neighbors.astype(np.int32), distances**2
+        return neighbors.astype(np.int32), distances
 
 
 def _metric_parameters(metric: object, rows: Rows) -> dict[str, Floats] | None:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from knncut.neighbors.metrics import MetricSearch
 from knncut.points.cloud import FAST_METRICS, Cloud, Metric
-from knncut.points.geometry import unit_rows
+from knncut.points.geometry import safe_scale, unit_rows
 from knncut.points.large import is_large
 from knncut.points.table import Rows, check_table
 from knncut.runtime.arrays import Floats, Integers
@@ -78,19 +78,13 @@ class PointIndex:
         return _TreeQuery(rows) if is_narrow else _ProductQuery(rows)
 
 
-def _unit_scale(rows: Rows) -> float:
-    """The power of two that brings the rows near 1, where squares neither overflow nor vanish."""
-    exponent = int(np.frexp(max(rows.max(), -rows.min()))[1])
-    return 2.0 ** -max(exponent, -1000)
-
-
 class _TreeQuery:
     """SciPy's k-d tree, for a few columns."""
 
     def __init__(self, rows: Rows) -> None:
         from scipy.spatial import KDTree
 
-        self._scale = np.float64(_unit_scale(rows))
+        self._scale = np.float64(safe_scale(rows.min(), rows.max()))
         self._tree = KDTree(rows * self._scale, leafsize=24, balanced_tree=False)
 
     def visiting_order(self, queries: Rows) -> Integers:
@@ -109,7 +103,7 @@ class _ProductQuery:
     def __init__(self, rows: Rows) -> None:
         from sklearn.neighbors import NearestNeighbors
 
-        self._scale = np.float64(_unit_scale(rows))
+        self._scale = np.float64(safe_scale(rows.min(), rows.max()))
         self._center = None
         if not sparse.issparse(rows):
             # The products cancel badly far from the origin.

@@ -22,4 +22,4 @@ class Search(Protocol):
         """Each point's k neighbours and their squared distances, nearest first: (n, k) each."""
 
     def nearest_outside(self, queries: Integers, group: Integers) -> tuple[Integers, Floats]:
-        """For each query, the nearest point of another group, and its squared distance."""
+        """Each query's nearest point of another group, and a number that sorts as its distance."""

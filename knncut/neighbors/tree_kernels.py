@@ -64,7 +64,7 @@ def _choose_split(points: Floats, order: Integers, start: int, stop: int) -> tup
 def split_nodes(
     points: Floats, order: Integers, nodes: Nodes, spare: Integers, stack: Integers
 ) -> int:
-    """Sort `order` into tree order, fill `nodes` and return their number. Points are distinct."""
+    """Sort `order` into tree order, fill `nodes` and return their number."""
     nodes.start[0], nodes.stop[0] = 0, len(order)
     stack[0] = 0
     n_nodes = depth = 1
@@ -86,6 +86,9 @@ def split_nodes(
             n_right += 1 - goes_left
         for index in range(n_right):
             order[start + n_left + index] = spare[index]
+        if n_right == 0:
+            # The sample was all one point. Any split will do, as the boxes are fitted afterwards.
+            n_left //= 2
         nodes.child[node] = n_nodes
         nodes.start[n_nodes], nodes.stop[n_nodes] = start, start + n_left
         nodes.start[n_nodes + 1], nodes.stop[n_nodes + 1] = start + n_left, stop

@@ -9,7 +9,8 @@ _TINY = 1e-290
 @inlined
 def balance(mass: float, other_mass: float, n_clusters: int, capped: bool) -> float:
     """What a cluster's cut is divided by. It is positive, so a cut of 0 always costs 0."""
-    return max(min(mass, other_mass / (n_clusters - 1)) if capped else mass, _TINY)
+    value = min(mass, other_mass / (n_clusters - 1)) if capped else mass
+    return value if value > 0 else _TINY
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 
 from knncut.graph.graph import Graph, check_graph
 from knncut.graph.per_row import vertex_function
+from knncut.points.geometry import radius_as_length
 
 
 def total_variation(graph: Any, u: Any, p: float = 1) -> float:
@@ -68,7 +69,10 @@ def gtv(graph: Any, u: Any, dim: float | Literal["auto"] | None = None) -> float
     variation, n_points = total_variation(graph, u), graph.n_vertices
     if variation == 0:
         return 0.0
-    length = graph.radius if graph.k is None else (graph.k / n_points) ** (1 / dim)
+    if graph.k is None:
+        length = radius_as_length(graph.radius or 0, graph.metric)
+    else:
+        length = (graph.k / n_points) ** (1 / dim)
     with np.errstate(over="ignore", under="ignore"):
         scaled = float(2 * variation / n_points**2 * np.float64(length) ** -(dim + 1))
     if not 0 < scaled < np.inf:

@@ -29,7 +29,7 @@ def axes(ax: "Axes | None", size: tuple[float, float] = (7, 5)) -> "Axes":
     try:
         from matplotlib import pyplot
     except ImportError as error:
-        raise ImportError('Plots need matplotlib: pip install "knncut[plot]".') from error
+        raise ImportError("Plots need matplotlib: pip install matplotlib.") from error
     return pyplot.subplots(figsize=size, layout="constrained")[1]
 
 

@@ -20,6 +20,17 @@ Metric = str | Callable[..., float]
 _DWARFING_RATIO = 20
 _SPREAD_SAMPLE = 2000
 FAST_METRICS = ("euclidean", "l2", "minkowski", "cosine")
+BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+_METRICS_WITH_UNITS = (
+    "euclidean",
+    "l2",
+    "minkowski",
+    "sqeuclidean",
+    "chebyshev",
+    "cityblock",
+    "manhattan",
+    "l1",
+)
 
 
 @dataclass(frozen=True)
@@ -103,10 +114,11 @@ def prepare_cloud(
         scale = safe_scale(rows.min(), rows.max())
         rows = rescaled(rows, scale)
         box = None if box is None else box * scale
-    else:
-        return Cloud(rows, *rank_distinct(rows, workers), metric, scale)
-    cloud = Cloud(rows, *rank_distinct(rows, workers), "euclidean", scale, box)
-    if metric != "cosine" and box is None:
+    elif metric in BOOLEAN_METRICS:
+        rows = check_table(rows != 0).rows
+    searched_by = "euclidean" if metric in FAST_METRICS else metric
+    cloud = Cloud(rows, *rank_distinct(rows, workers), searched_by, scale, box)
+    if metric in _METRICS_WITH_UNITS and box is None:
         _warn_of_dominant_column(cloud, table)
     return cloud
 
@@ -137,6 +149,7 @@ def _wrap(rows: Rows, periods: Floats) -> tuple[Rows, Floats]:
 
 def _warn_of_dominant_column(cloud: Cloud, table: Table) -> None:
     sample = cloud.take(slice(None, None, 1 + cloud.n_points // _SPREAD_SAMPLE))
+    sample = rescaled(sample, safe_scale(sample.min(), sample.max()))
     if sparse.issparse(sample):
         variance = (sample * sample).mean(axis=0) - sample.mean(axis=0) ** 2
     else:

@@ -16,6 +16,11 @@ def safe_scale(low: float, high: float) -> float:
     return 1.0 if abs(exponent) < _SAFE_EXPONENT else 2.0 ** -max(exponent, -1000)
 
 
+def radius_as_length(radius: float, metric: object) -> float:
+    """A radius under cosine is 1 - cos θ; this is the distance between such unit rows."""
+    return float(np.sqrt(2 * radius)) if metric == "cosine" else radius
+
+
 def rescaled(rows: Rows, scale: float) -> Rows:
     """The rows times a power of two, which is exact."""
     if scale == 1:
@@ -32,7 +37,7 @@ def unit_rows(rows: Rows, first_row: int = 0) -> Rows:
     if not peak.all():
         raise ValueError(
             f"Row {first_row + peak.argmin()} of X is all zeros, so it has no direction under "
-            f"metric='cosine' ({np.sum(peak == 0):,} such rows). Drop them first."
+            f"metric='cosine' (such rows: at least {np.sum(peak == 0):,}). Drop them first."
         )
     unit = rows.astype(np.float64)
     values = unit.data if is_sparse else unit

@@ -62,7 +62,7 @@ def _as_array(X: Any) -> Array:
     if np.ma.isMaskedArray(X):
         return np.ma.filled(X.astype(np.float64), np.nan)
     if is_dask(X):
-        remedy = "Only k-NN graphs under metric='euclidean' or 'cosine' read it in blocks."
+        remedy = "Only Euclidean or cosine k-NN graphs of over 8 columns read it in blocks."
         check_memory(np.nan_to_num(X.size) * 16, "Loading this Dask array", remedy)
     try:
         return np.asarray(X)
@@ -134,5 +134,5 @@ def _check_finite(table: Table) -> None:
         row, column = divmod(bad[0], rows.shape[1])
     raise ValueError(
         f"X holds {'NaN' if np.isnan(values[bad[0]]) else 'infinity'} at {table.cell(row, column)} "
-        f"({len(bad):,} cells are not finite). Drop or fill them first."
+        f"(such cells: at least {len(bad):,}). Drop or fill them first."
     )

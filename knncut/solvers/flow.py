@@ -32,8 +32,8 @@ def minimum_cut(edges: sparse.csr_array, surplus: Floats, workers: Workers | Non
     free = np.arange(n_vertices, dtype=np.uint32)
     height, queue = np.empty(n_vertices, np.int32), np.empty(n_vertices + 1, np.uint32)
     rounds_per_call = 1 + _ARCS_PER_CALL // (edges.nnz + n_vertices)
-    # Every round but the last lifts n times, and no vertex can be lifted more than n times.
-    for _ in range(n_vertices + 2):
+    # Every round but the last lifts n / 2 times, and no vertex can be lifted more than n times.
+    for _ in range(2 * n_vertices + 2):
         if push_flow(network, free, height, queue, rounds_per_call):
             return height == n_vertices
         if workers:

@@ -5,6 +5,7 @@ from oracles import blobs
 from scipy import sparse
 
 import knncut
+from knncut.counts.density import Rated
 from knncut.counts.separation import Judge, growth_dimension
 from knncut.runtime.workers import Workers
 
@@ -60,9 +61,17 @@ def test_the_evidence_ignores_row_order_scale_storage_and_threads():
 def test_separation_follows_its_definition():
     edges = knncut.Graph(nx.barbell_graph(6, 0)).canonical.edges
     with Workers() as workers:
-        found = Judge(edges, edges, 0, workers).separations(np.arange(12) // 6)
+        found = Judge(edges, Rated(edges, sparse.coo_array(edges.shape)), 0, workers).separations(
+            np.arange(12) // 6
+        )
     # A clique's halves share 9 edges, and the cliques 1; each cut is given one more.
     np.testing.assert_allclose(found, (10 / 3) / (2 / 6) * growth_dimension(edges) / 5)
+
+
+def test_thin_curves_far_apart_are_clusters():
+    angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 3000)
+    rings = np.column_stack([np.cos(angle), np.sin(angle)]) * (1 + np.arange(3000)[:, None] % 3)
+    assert knncut.cheeger(rings, 15, n_clusters="auto").sizes.tolist() == [1000] * 3
 
 
 def test_a_floor_limits_the_counts():

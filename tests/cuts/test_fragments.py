@@ -80,3 +80,14 @@ def test_a_small_cluster_of_a_connected_graph_stands_with_a_warning():
     graph.add_edge(0, "leaf")
     with warned("min_size=3"):
         assert knncut.cheeger(graph).sizes.tolist() == [100, 1]
+
+
+def test_one_real_component_is_cut_among_any_number_of_isolated_vertices():
+    with warned("400 of them"):
+        cut = knncut.cheeger(nx.disjoint_union(nx.barbell_graph(17, 0), nx.empty_graph(400)))
+    assert cut.sizes.tolist() == [17, 17]
+
+
+def test_a_graph_of_nothing_but_fragments_is_called_out():
+    with warned("300 components.*say little"):
+        knncut.cheeger(knncut.epsilon_graph(np.random.default_rng(0).random((300, 2)), 1e-9))

@@ -54,6 +54,7 @@ def test_rows_a_period_apart_are_copies():
 
 def test_points_too_near_to_measure_get_no_self_loops():
     X = np.array([[0], [1e-200], [2e-200], [3e-200], [0.3], [0.6]])
+    X = np.vstack([X, np.linspace(0.7, 0.9, 5)[:, None]])
     adjacency = knncut.knn_graph(X, 2, period=1, weights="binary").adjacency
     assert not adjacency.diagonal().any()
     assert adjacency.sum(axis=1).min() >= 2
@@ -95,3 +96,9 @@ def test_period_needs_dense_euclidean_points():
         knncut.knn_graph(np.eye(4), 1, period=2, metric="cosine")
     with pytest.raises(ValueError, match="dense"):
         knncut.knn_graph(sparse.eye_array(20), 1, period=2)
+
+
+def test_many_images_may_round_to_one_point():
+    X = np.append(np.random.default_rng(0).random(1000), np.arange(40) * 1e-20)[:, None]
+    adjacency = knncut.knn_graph(X, period=1).adjacency
+    assert set(range(1001, 1011)) <= set(adjacency[[1000]].indices)

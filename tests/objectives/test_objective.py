@@ -69,3 +69,10 @@ def test_a_tiny_volume_is_not_lost_beside_a_huge_one():
 def test_bad_labels_are_explained(labels, message):
     with pytest.raises(ValueError, match=message):
         knncut.cut_value(nx.path_graph(3), labels)
+
+
+def test_a_leaf_on_a_vanishing_edge_is_no_bargain():
+    graph = nx.barbell_graph(5, 0)
+    graph.add_edge(0, 10, weight=1e-300)
+    assert knncut.cut_value(graph, np.arange(11) == 10, "conductance") == 1
+    assert knncut.balanced_cut(graph).value == pytest.approx(1 / 21)

@@ -49,3 +49,13 @@ def test_gtv_of_a_bare_graph_points_to_total_variation():
 def test_bad_functions_are_explained(u, message):
     with pytest.raises(ValueError, match=message):
         knncut.total_variation(knncut.knn_graph([[0], [1], [1]], 1), u)
+
+
+def test_gtv_under_cosine_is_that_of_the_unit_rows():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    unit = X / np.linalg.norm(X, axis=1, keepdims=True)
+    by_angle, by_chord = (
+        knncut.epsilon_graph(X, 0.08, metric="cosine"),
+        knncut.epsilon_graph(unit, 0.4),
+    )
+    assert knncut.gtv(by_angle, unit[:, 0], 2) == pytest.approx(knncut.gtv(by_chord, unit[:, 0], 2))

@@ -71,3 +71,26 @@ def test_a_dominant_column_is_named_at_the_callers_line():
     with pytest.warns(knncut.KnncutWarning, match="column 'income'") as caught:
         knncut.cheeger(pd.DataFrame(cells, columns=["age", "income", "height"]))
     assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.filterwarnings("ignore:The spread of")
+@pytest.mark.parametrize("n_columns", [2, 12])
+def test_a_value_that_swamps_all_distances_is_an_error(n_columns):
+    X = np.random.default_rng(0).random((200, n_columns))
+    X[5, 1] = -np.inf
+    with pytest.raises(ValueError, match=r"-1\.8e\+308"):
+        knncut.knn_graph(np.nan_to_num(X))
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_other_metrics_survive_extreme_scales_and_warn_of_units(scale):
+    X = np.random.default_rng(0).random((200, 2))
+    plain, scaled = (knncut.knn_graph(X * unit, metric="manhattan") for unit in (1, scale))
+    assert abs(plain.adjacency - scaled.adjacency).max() < 1e-9
+    with pytest.warns(knncut.KnncutWarning, match="column 0"):
+        knncut.knn_graph(X * [1000, 1] * scale, metric="manhattan")
+
+
+def test_rows_with_the_same_support_are_copies_under_jaccard():
+    counts = np.random.default_rng(0).poisson(1, (2000, 4))
+    assert knncut.knn_graph(counts[counts.any(axis=1)], metric="jaccard").n_vertices == 15

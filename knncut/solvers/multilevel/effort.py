@@ -6,8 +6,9 @@ from typing import NamedTuple, Self
 from numpy import inf
 
 _SEARCH_SIZE_PER_CLUSTER = 50
-# With many clusters of fewer vertices than this, half the population does nearly as well.
-_CROWDED_SIZE = 400
+# On a small graph, half the population does nearly as well.
+_SMALL_SIZE = 2_000
+_SMALL_SIZE_PER_CLUSTER = 400
 # Within one contraction of the search size, islands are cheap, and more of them try more places.
 _ONE_STEP = 5
 
@@ -46,7 +47,7 @@ class Effort:
         """The effort, shared out to suit the size of a problem."""
         islands, population = self.islands, self.population
         search_size = max(self.search_size, _SEARCH_SIZE_PER_CLUSTER * n_clusters)
-        if population > 1 and n_vertices < _CROWDED_SIZE * (n_clusters - 2):
+        if population > 1 and n_vertices < _SMALL_SIZE + _SMALL_SIZE_PER_CLUSTER * n_clusters:
             population //= 2
         elif (
             population > 1
@@ -75,7 +76,7 @@ EFFORTS = {
         trials=6,
         patience=0.2,
         search_bands=(Width(4, 0.05),),
-        final_bands=(Width(12, 0.1), Width(5), Width(3), Width(8, 0.12), Width(2, 0.1)),
+        final_bands=(Width(12, 0.1), Width(5), Width(3), Width(8, 0.12), Width(2, 0.04)),
         crossing_clusters=3,
     ),
     "thorough": Effort(
