@@ -37,9 +37,15 @@ def test_options_reach_the_library(run, birds):
     facts = run(
         f"cluster birds.csv --clusters 4 --columns 4-5 --no-standardize {options} -o out.csv"
     )
-    cut = knncut.ratio_cut(
-        birds["wing", "mass"], 7, weights="binary", metric="manhattan", n_clusters=4, min_size=30
-    )
+    with pytest.warns(knncut.KnncutWarning, match="'mass'"):
+        cut = knncut.ratio_cut(
+            birds["wing", "mass"],
+            7,
+            weights="binary",
+            metric="manhattan",
+            n_clusters=4,
+            min_size=30,
+        )
     assert (clusters(), facts["value"]) == (cut.labels.tolist(), cut.value)
 
 

@@ -71,7 +71,7 @@ def test_bad_arguments_are_refused(change, message):
         tl1_distance(**{"X": np.eye(2), "u": [0, 1], "Y": np.eye(2), "v": [1, 1], **change})
 
 
-def test_a_missing_library_names_the_extra(monkeypatch):
+def test_a_missing_library_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "ot", None)
-    with pytest.raises(ImportError, match=r"knncut\[continuum\]"):
+    with pytest.raises(ImportError, match="pip install POT"):
         tl1_distance([[0]], [0], [[1]], [0])

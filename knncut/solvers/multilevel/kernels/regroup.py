@@ -84,6 +84,16 @@ def _split(
     return n_members > 1
 
 
+@subroutine
+def _loosest(level: Level) -> int:
+    """The vertex that would make the cheapest cluster alone, which random seeds could miss."""
+    loosest, lowest = 0, np.inf
+    for vertex in range(len(level.mass)):
+        if level.degree[vertex] < lowest * level.mass[vertex]:
+            loosest, lowest = vertex, level.degree[vertex] / level.mass[vertex]
+    return loosest
+
+
 @inlined
 def _lone_score(goal: Goal, cut: float, mass: float, size: float) -> float:
     return cluster_score(goal, cut, mass, goal.total_mass - mass, size)
@@ -183,7 +193,9 @@ def regroup(
         )
         n_pieces = min(goal.n_clusters + extra, len(trial.totals))
         for piece in range(1 if fresh else goal.n_clusters, n_pieces):
-            seed = below(scratch.state, n_vertices)
+            seed = (
+                _loosest(level) if index == 0 and piece == 1 else below(scratch.state, n_vertices)
+            )
             while not _split(level, goal, labels, scratch, seed, piece):
                 seed = (seed + 1) % n_vertices
 
