@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Collection
+from numbers import Real
 from types import FrameType
 from typing import Any
 
@@ -39,6 +40,18 @@ def check_count(name: str, value: Any) -> int:
     if value < 1:
         raise ValueError(f"{name} must be at least 1; got {value}.")
     return int(value)
+
+
+def check_number(
+    name: str, value: Any, low: float = 0, *, strict: bool = True, finite: bool = True
+) -> float:
+    """Return a number above `low`, or from it up unless `strict`, and refuse anything else."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if is_number and (value > low if strict else value >= low) and (value < np.inf or not finite):
+        return float(value)
+    kind, bound = "finite number" if finite else "number", "above" if strict else "of at least"
+    fault = ValueError if is_number else TypeError
+    raise fault(f"{name} must be a {kind} {bound} {low:g}; got {value!r}.")
 
 
 def check_seed(random_state: RandomState) -> int:
