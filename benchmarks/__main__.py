@@ -4,7 +4,7 @@ import argparse
 import warnings
 from pathlib import Path
 
-from benchmarks import accuracy, breadth, optimality, partitioners, scale, speed
+from benchmarks import accuracy, optimality, partitioners, scale, speed
 from benchmarks.data import Data
 from benchmarks.measure import write_table
 
@@ -18,12 +18,10 @@ SECTIONS = {
     "partitioners": partitioners.two_way,
     "walshaw": partitioners.walshaw,
     "optimality": optimality.against_references,
-    "breadth": breadth.awkward_inputs,
     "ten-million": scale.ten_million,
     "hnsw": scale.against_hnsw,
     "dask": scale.out_of_memory,
 }
-DOCS = Path(__file__).parents[1] / "docs"
 
 
 def main() -> None:
@@ -42,7 +40,7 @@ def main() -> None:
         table = SECTIONS[name](Data(arguments.data))
         print(f"## {name}\n\n{table or 'This needs --data.'}\n", flush=True)
         if arguments.write and table:
-            write_table(DOCS, name, table)
+            write_table(name, table)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ from benchmarks.measure import duration, markdown, timed, write_table
 Case = tuple[str, np.ndarray, int]
 
 SEED = 2024
-DOCS = Path(__file__).parents[1] / "docs"
 
 
 def shapes(data: Data) -> str:
@@ -118,7 +117,7 @@ def main() -> None:
         table = sections[name](Data(arguments.data))
         print(f"## {name}\n\n{table or 'This needs --data.'}\n", flush=True)
         if arguments.write and table:
-            write_table(DOCS, f"counts-{name}", table)
+            write_table(f"counts-{name}", table)
 
 
 if __name__ == "__main__":

@@ -73,10 +73,12 @@ def _shattered(n_rows: int) -> Case:
 
 
 CASES: dict[str, Callable[[int], Case]] = {
+    "2 clusters in 3-D": lambda n: _blobs(n, 3, 2, 3.0),
     "200 clusters in 3-D": lambda n: _blobs(n, 3, 200, 0.6),
     "10 clusters in 2-D, k = 5": lambda n: _blobs(n, 2, 10, k=5),
     "10 clusters in 2-D, k = 100": lambda n: _blobs(n, 2, 10, k=100),
     "10 clusters in 8-D": lambda n: _blobs(n, 8, 10, 3.5),
+    "10 clusters in 12-D": lambda n: _blobs(n, 12, 10, 4.0),
     "10 clusters in 50-D": lambda n: _blobs(n, 50, 10, 8.0),
     "10 clusters in 1,000-D": _wide,
     "Noise in 20-D": lambda n: Case(

@@ -12,6 +12,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics.cluster import contingency_matrix
 
+DOCS = Path(__file__).parents[1] / "docs"
+
 
 def timed(
     job: Callable[..., Any], *arguments: Any, repeats: int = 1, **options: Any
@@ -49,6 +51,8 @@ def matched_accuracy(classes: np.ndarray, labels: np.ndarray) -> float:
 
 
 def duration(seconds: float) -> str:
+    if seconds < 0.00995:
+        return f"{seconds * 1000:.2g} ms"
     return f"{seconds * 1000:.0f} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 
 
@@ -57,9 +61,9 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
-def write_table(docs: Path, name: str, table: str) -> None:
+def write_table(name: str, table: str) -> None:
     """Replace what stands between `<!-- name -->` and `<!-- /name -->` in the docs."""
-    for page in docs.glob("*.md"):
+    for page in DOCS.glob("*.md"):
         before, opening, rest = page.read_text(encoding="utf-8").partition(f"<!-- {name} -->\n")
         if opening:
             after = rest[rest.index(f"<!-- /{name} -->") :]

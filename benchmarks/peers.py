@@ -1,28 +1,29 @@
 """The clustering tools that knncut is measured against."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from sklearn.cluster import SpectralClustering
 
+from knncut import Graph
 from knncut.graph.edges import connect_neighbors
 from knncut.runtime.workers import Workers
 
 K = 10
 
 
-def spectral(
-    X: np.ndarray, n_clusters: int, solver: str, rounding: str = "cluster_qr"
-) -> np.ndarray:
-    """scikit-learn on the same neighbours: it counts the point itself as one."""
+def spectral(X: Any, n_clusters: int, solver: str, k: int = K) -> np.ndarray:
+    """scikit-learn on the same neighbours (it counts the point itself), or on the same graph."""
     return SpectralClustering(
         n_clusters,
-        affinity="nearest_neighbors",
-        n_neighbors=K + 1,
+        affinity="precomputed" if isinstance(X, Graph) else "nearest_neighbors",
+        n_neighbors=k + 1,
         eigen_solver=solver,
-        assign_labels=rounding,
+        assign_labels="cluster_qr",
         n_jobs=-1,
         random_state=0,
-    ).fit_predict(X)
+    ).fit_predict(X.adjacency if isinstance(X, Graph) else X)
 
 
 def descent_graph(X: np.ndarray) -> sparse.csr_array:
