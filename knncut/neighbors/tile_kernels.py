@@ -32,35 +32,38 @@ class Sieve(NamedTuple):
     rank_mask: int
 
 
-def _dense_distance(rows: Any, first: int, second: int) -> float:
+def _dense_distance(rows: Any, first: int, others: Any, second: int) -> float:
     total = 0.0
     for column in range(rows.shape[1]):
-        gap = np.float64(rows[first, column]) - np.float64(rows[second, column])
+        gap = np.float64(rows[first, column]) - np.float64(others[second, column])
         total += gap * gap
     return total
 
 
-def _sparse_distance(rows: Any, first: int, second: int) -> float:
-    indptr, columns, values = rows
+def _sparse_distance(rows: Any, first: int, others: Any, second: int) -> float:
+    (indptr, columns, values), (other_indptr, other_columns, other_values) = rows, others
     left, left_end = indptr[first], indptr[first + 1]
-    right, right_end = indptr[second], indptr[second + 1]
+    right, right_end = other_indptr[second], other_indptr[second + 1]
     total = 0.0
     while left < left_end or right < right_end:
-        use_left = right == right_end or (left < left_end and columns[left] <= columns[right])
-        use_right = left == left_end or (right < right_end and columns[right] <= columns[left])
-        gap = (values[left] if use_left else 0.0) - (values[right] if use_right else 0.0)
+        use_left = right == right_end or (left < left_end and columns[left] <= other_columns[right])
+        use_right = left == left_end or (
+            right < right_end and other_columns[right] <= columns[left]
+        )
+        gap = (values[left] if use_left else 0.0) - (other_values[right] if use_right else 0.0)
         total += gap * gap
         left, right = left + use_left, right + use_right
     return total
 
 
-def squared_distance(rows: Any, first: int, second: int) -> float:
-    """The squared distance between two rows, from their differences in double precision."""
-    return (_sparse_distance if isinstance(rows, tuple) else _dense_distance)(rows, first, second)
+def squared_distance(rows: Any, first: int, others: Any, second: int) -> float:
+    """The squared distance of rows[first] from others[second], in double precision."""
+    distance = _sparse_distance if isinstance(rows, tuple) else _dense_distance
+    return distance(rows, first, others, second)
 
 
 @overload(squared_distance, jit_options=_SUM_OPTIONS, strict=False)
-def _compile_distance(rows: Any, first: Any, second: Any) -> Callable[..., float]:
+def _compile_distance(rows: Any, first: Any, others: Any, second: Any) -> Callable[..., float]:
     return _sparse_distance if isinstance(rows, types.BaseTuple) else _dense_distance
 
 
@@ -101,17 +104,22 @@ def _count_within(floor: Array, products: Array, limit: float) -> int:
 @kernel
 def sift_tile(
     sieve: Sieve,
+    asking: Sieve,
     products: Array,
     queries: Integers,
     first_target: int,
     keys: Integers,
     slots: Integers,
 ) -> None:
-    """Improve keys[slots[i]] with the targets in row i of the tile that are near queries[i]."""
+    """Improve keys[slots[i]] with the targets in row i of the tile that are near queries[i].
+
+    The targets are points of `sieve`, and the queries of `asking`.
+    """
     floor, group = sieve.floor[first_target : first_target + products.shape[1]], sieve.group
     for index in range(len(queries)):
         query, best, row = queries[index], keys[slots[index]], products[index]
-        limit = reach(best[-1], sieve.rank_mask) / (2 * sieve.unit) - sieve.floor[query]
+        own_floor = asking.floor[query]
+        limit = reach(best[-1], sieve.rank_mask) / (2 * sieve.unit) - own_floor
         for start in range(0, len(floor), _RUN):
             stop = min(start + _RUN, len(floor))
             # Most runs hold nothing, and counting is the form of that test that vectorises.
@@ -119,7 +127,7 @@ def sift_tile(
                 continue
             for offset in range(start, stop):
                 target = first_target + offset
-                if floor[offset] - row[offset] <= limit and group[target] != group[query]:
-                    distance = squared_distance(sieve.rows, query, target)
+                if floor[offset] - row[offset] <= limit and group[target] != asking.group[query]:
+                    distance = squared_distance(asking.rows, query, sieve.rows, target)
                     _insert(best, pack(distance, sieve.rank[target], sieve.rank_mask))
-                    limit = reach(best[-1], sieve.rank_mask) / (2 * sieve.unit) - sieve.floor[query]
+                    limit = reach(best[-1], sieve.rank_mask) / (2 * sieve.unit) - own_floor

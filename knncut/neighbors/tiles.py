@@ -4,6 +4,8 @@ Matrix products, a tile at a time, bound every distance from below. Only a pair 
 cannot rule out is measured, so rounding in the products costs time but never changes the result.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
@@ -57,33 +59,52 @@ class Tiles:
         sketch = self.sketch[queries]
         for first in range(targets.start, targets.stop, TILE_COLUMNS):
             transposed = self.sketch[first : min(first + TILE_COLUMNS, targets.stop)].T
-            self._sift(sketch @ transposed, queries, first, keys, slots)
+            self._sift(self, sketch @ transposed, queries, first, keys, slots)
 
-    def search(self, queries: Integers, n_targets: int, k: int) -> Integers:
-        """The keys of each query's k nearest among the first `n_targets` points."""
+    def search(
+        self, queries: Integers, n_targets: int, k: int, among: "Tiles | None" = None
+    ) -> Integers:
+        """The keys of each query's k nearest among the first `n_targets` points.
+
+        Those are its own points, or those of other tiles in the same frame.
+        """
+        among = among or self
         keys = np.full((len(queries), k), NO_NEIGHBOR)
-        is_sparse = sparse.issparse(self.sketch)
-        height, width = _SPARSE_TILE if is_sparse else (TILE_ROWS, TILE_COLUMNS)
-        tiles = [(tile.start, self.sketch[tile].T) for tile in blocks(n_targets, width)]
-        if is_sparse:
-            tiles = [(first, transposed.tocsr()) for first, transposed in tiles]
+        if sparse.issparse(self.sketch):
+            (height, width), tiles = _SPARSE_TILE, among._sparse_tiles
+        else:
+            # Few queries take wider tiles, and so fewer calls.
+            height, width = TILE_ROWS, TILE_COLUMNS * -(-TILE_ROWS // max(1, len(queries)))
+            tiles = [(tile.start, among.sketch[tile].T) for tile in blocks(n_targets, width)]
 
         def search_block(block: slice) -> None:
             sketch, slots = self.sketch[queries[block]], np.arange(block.start, block.stop)
             # Ranks follow a direction in space, so near tiles tighten the bounds soonest.
             middle = int(queries[block][len(slots) // 2]) - width // 2
             for first, transposed in sorted(tiles, key=lambda tile: abs(tile[0] - middle)):
-                self._sift(_product(sketch, transposed), queries[block], first, keys, slots)
+                self._sift(among, _product(sketch, transposed), queries[block], first, keys, slots)
 
         with single_threaded_blas():
             self._workers.map(search_block, blocks(len(queries), height), "neighbours")
         return keys
 
+    @cached_property
+    def _sparse_tiles(self) -> list[tuple[int, Rows]]:
+        tiles = blocks(self.sketch.shape[0], _SPARSE_TILE[1])
+        return [(tile.start, self.sketch[tile].T.tocsr()) for tile in tiles]
+
     def _sift(
-        self, products: Array, queries: Integers, first_target: int, keys: Integers, slots: Integers
+        self,
+        among: "Tiles",
+        products: Array,
+        queries: Integers,
+        first_target: int,
+        keys: Integers,
+        slots: Integers,
     ) -> None:
         self._workers.checkpoint()
-        sift_tile(self._sieve, products, queries.astype(np.int64), first_target, keys, slots)
+        queries = queries.astype(np.int64)
+        sift_tile(among._sieve, self._sieve, products, queries, first_target, keys, slots)
 
 
 def _product(left: Rows, right: Rows) -> Array:

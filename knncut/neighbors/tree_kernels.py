@@ -161,10 +161,10 @@ def _offer_point(tree: Tree, point: int, batch: Batch, rank_mask: int) -> None:
 
 
 @inlined
-def _squared_gap(tree: Tree, node: int, point: int) -> float:
+def _squared_gap(tree: Tree, node: int, point: Floats) -> float:
     total = 0.0
     for axis in range(tree.points.shape[1]):
-        value = tree.points[point, axis]
+        value = point[axis]
         gap = value - min(max(value, tree.low[node, axis]), tree.high[node, axis])
         total += gap * gap
     return total
@@ -174,24 +174,26 @@ def _squared_gap(tree: Tree, node: int, point: int) -> float:
 def search_tree(
     nodes: Nodes,
     tree: Tree,
+    origins: Floats,
+    origin_group: Integers,
     queries: Integers,
     rank_mask: int,
     keys: Integers,
     batch: Batch,
     stack: Integers,
 ) -> None:
-    """Fill each row of `keys` with the query's nearest points outside its own group."""
+    """Fill each row of `keys` with the points nearest origins[query], outside its own group."""
     lanes, k = len(batch.distance), keys.shape[1]
     for first in range(0, len(queries), lanes):
         n_queries = min(lanes, len(queries) - first)
         for lane in range(lanes):
             query = queries[first + min(lane, n_queries - 1)]
-            batch.group[lane] = tree.group[query]
+            batch.group[lane] = origin_group[query]
             for axis in range(tree.points.shape[1]):
-                batch.coordinates[axis, lane] = tree.points[query, axis]
+                batch.coordinates[axis, lane] = origins[query, axis]
             for place in range(k):
                 batch.best[place, lane] = NO_NEIGHBOR
-        guide = queries[first + n_queries // 2]
+        guide = origins[queries[first + n_queries // 2]]
         stack[0], depth = 0, 1
         while depth:
             depth -= 1
