@@ -5,27 +5,25 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from knncut.estimators.kernels import Poll
 from knncut.graph.edges import GAUSSIAN_DECAY
 from knncut.graph.graph import Graph
 from knncut.runtime.arrays import Floats, Integers
 
 
-def weigh(distances: Floats, radius: Floats, weights: str) -> Floats:
-    """The weight of neighbours at these distances, where the k-th is at `radius`."""
+def weigh(squares: Floats, reach: Floats, weights: str) -> Floats:
+    """The weight of neighbours at these squared distances, where the k-th is at `reach`."""
     if weights == "binary":
-        return np.ones(distances.shape)
-    ratio = np.divide(distances, radius, out=np.zeros(distances.shape), where=radius > 0)
-    return np.exp(-GAUSSIAN_DECAY * ratio**2)
+        return np.ones(squares.shape)
+    exponents = squares * (-GAUSSIAN_DECAY / np.maximum(reach, 1e-300))
+    return np.exp(exponents, out=exponents)
 
 
-def weigh_found(
-    neighbors: Integers, distances: Floats, n_fitted: int, weights: str
-) -> sparse.csr_array:
-    """Weights from new points to fitted rows. A copy of a fitted row follows that row alone."""
-    values = weigh(distances, distances[:, -1:], weights)
-    values[(distances > 0) & (distances[:, :1] == 0)] = 0
-    indptr = np.arange(0, values.size + 1, values.shape[1])
-    return sparse.csr_array((values.ravel(), neighbors.ravel(), indptr), (len(values), n_fitted))
+def weigh_found(rows: Integers, squares: Floats, weights: str) -> Poll:
+    """Weights to each new point's nearest rows. A copy of a fitted row follows that row alone."""
+    values, copies = weigh(squares, squares[:, -1:], weights), squares[:, 0] == 0
+    values[copies] = squares[copies] == 0
+    return Poll(np.arange(0, values.size + 1, values.shape[1]), rows.ravel(), values.ravel())
 
 
 def weigh_listed(distances: Any, k: int, weights: str, *, skip_self: bool) -> sparse.csr_array:
@@ -49,7 +47,8 @@ def weigh_listed(distances: Any, k: int, weights: str, *, skip_self: bool) -> sp
     if not skip_self:
         # A copy of a fitted row follows that row alone.
         near &= (lengths == 0) | (lengths[(counts.cumsum() - counts)[rows]] > 0)
-    values = weigh(lengths[near], radius[near], weights)
+    ratios = lengths[near] / np.where(radius > 0, radius, 1)[near]
+    values = weigh(ratios**2, np.ones(1), weights)
     return sparse.csr_array((values, (rows[near], columns[near])), shape=distances.shape)
 
 

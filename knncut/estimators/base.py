@@ -1,5 +1,7 @@
 """What all the estimators share: checking X, building its graph, and placing new points."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,26 +12,30 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from knncut.cuts.api import as_graph
 from knncut.estimators.affinities import graph_of_distances, weigh_found, weigh_listed
+from knncut.estimators.kernels import Poll
 from knncut.graph.build import DEFAULT_K, knn_graph
 from knncut.graph.edges import WEIGHTINGS
 from knncut.graph.graph import Graph, is_graph
 from knncut.neighbors.query import PointIndex
 from knncut.neighbors.theory import theory_k
 from knncut.points.cloud import Metric
-from knncut.points.large import is_large
-from knncut.points.table import Rows, check_table
+from knncut.points.large import BLOCK_CELLS, is_large
+from knncut.points.table import Rows, check_shape, check_table, is_dask
+from knncut.runtime.arrays import Array
 from knncut.runtime.checks import check_choice, check_count, warn
-from knncut.runtime.workers import Workers
+from knncut.runtime.workers import Workers, blocks
 
 AFFINITIES = ("nearest_neighbors", "precomputed", "precomputed_nearest_neighbors")
+
+# A task is large enough to be worth a thread, and small enough to keep its scratch out of sight.
+_MIN_POINTS_PER_TASK, _MAX_NEIGHBORS_PER_TASK = 128, 2**20
 
 
 class GraphEstimator(BaseEstimator):
     """The base of estimators that work on the k-NN graph of X.
 
     A subclass stores those of the parameters below that it offers, and the rest keep their
-    defaults. Its `fit` calls `_fit_graph`, and its predictions are `_neighbor_weights(X) @ values`
-    for some values on the fitted rows.
+    defaults. Its `fit` calls `_fit_graph`, and its predictions call `_poll`.
     """
 
     n_neighbors: Any = DEFAULT_K
@@ -66,32 +72,65 @@ class GraphEstimator(BaseEstimator):
             self.graph_ = self._fit_matrix(X)
         return self.graph_
 
-    def _neighbor_weights(self, X: Any) -> sparse.csr_array:
-        """How much each new point follows each fitted row, of shape (n_new, n_fitted_rows).
+    def _poll(self, X: Any, count: Callable[[Poll], Array]) -> Array:
+        """What `count` makes of each new point's neighbours. It gets a block of points at a time.
 
-        A row sums to 1, or to 0 for a precomputed row with no neighbours. A copy of a fitted row
-        follows that row alone, and repeated fitted rows are reached through one of their copies.
+        A copy of a fitted row follows that row alone, and repeated fitted rows are reached through
+        one of their copies. A precomputed row may have no neighbours.
         """
-        check_is_fitted(self, "graph_")
+        if not hasattr(self, "graph_"):
+            check_is_fitted(self, "graph_")
         if is_graph(X) or not hasattr(self, "n_features_in_"):
             raise ValueError(
                 "A graph has no coordinates by which to place new points. The results for the "
                 "fitted rows are in the estimator's attributes; to predict others, fit on points."
             )
-        if self._index is not None:
-            rows, k = self._check_points(X, reset=False), self.graph_.k or 1
-            with Workers(self.n_jobs, self.progress) as workers:
-                vertices, distances = self._index.nearest(rows, k, workers)
-            neighbors = self._row_of_vertex[vertices]
-            found = weigh_found(neighbors, distances, self.graph_.n_rows, self.weights)
-        elif self.affinity == "precomputed":
-            found = sparse.csr_array(self._check_matrix(X, reset=False), copy=True)
-        else:
+        if self._index is None:
             matrix = self._check_matrix(X, reset=False)
-            found = weigh_listed(matrix, self._listed_k(), self.weights, skip_self=False)
-        found.eliminate_zeros()
-        found.data /= np.repeat(found.sum(axis=1), np.diff(found.indptr))
-        return found
+            if self.affinity != "precomputed":
+                matrix = weigh_listed(matrix, self._listed_k(), self.weights, skip_self=False)
+            matrix = sparse.csr_array(matrix)
+            indptr, rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
+            return count(Poll(indptr, rows, matrix.data.copy()))
+
+        search, k = self._index.search, self.graph_.k or 1
+        results: list[Array] = []
+
+        def poll_block(points: Rows, first_row: int, block: slice) -> Array:
+            if block.stop - block.start < points.shape[0]:
+                points = points[block]
+            vertices, squares = search.nearest(points, first_row + block.start, k, workers)
+            return count(weigh_found(self._row_of_vertex.take(vertices), squares, self.weights))
+
+        with Workers(self.n_jobs, self.progress) as workers:
+            for points, first_row in self._read_new_points(X):
+                n_points, most = points.shape[0], 1 + _MAX_NEIGHBORS_PER_TASK // k
+                task = partial(poll_block, points, first_row)
+                if self._index.is_streamed:
+                    # Each task reads all the fitted rows, and spreads that over the threads itself.
+                    results += map(task, blocks(n_points, most))
+                else:
+                    n_tasks = workers.count * -(-n_points // (most * workers.count))
+                    size = max(_MIN_POINTS_PER_TASK, -(-n_points // n_tasks))
+                    results += workers.map(task, blocks(n_points, size), "predicting")
+        return results[0] if len(results) == 1 else np.concatenate(results)
+
+    def _read_new_points(self, X: Any) -> Iterator[tuple[Rows, int]]:
+        """Checked blocks of X, each with the number of its first row."""
+        if not (is_dask(X) or is_large(X)):
+            yield self._check_points(X, reset=False), 0
+            return
+        check_shape(X.shape, X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        if is_dask(X):
+            chunks = X.rechunk({1: -1}).blocks
+        else:
+            chunks = (X[block] for block in blocks(len(X), 1 + BLOCK_CELLS // X.shape[1]))
+        first_row = 0
+        for cells in map(np.asarray, chunks):
+            if len(cells):
+                yield check_table(cells, first_row).rows, first_row
+            first_row += len(cells)
 
     def _recipe(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("weights", "mutual", "metric", "neighbors")}

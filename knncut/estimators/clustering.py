@@ -3,15 +3,14 @@
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from knncut.cuts.api import balanced_cut, choose_n_clusters, is_auto
 from knncut.estimators.base import GraphEstimator
 from knncut.estimators.confidence import confidence
+from knncut.estimators.kernels import Poll, average_agreeing, vote
 from knncut.graph.build import NeighborCount
-from knncut.graph.per_row import UNLABELED
 from knncut.points.cloud import Metric
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import RandomState
@@ -45,7 +44,7 @@ class CutClustering(ClusterMixin, GraphEstimator):
         The value of the cut; lower is better.
     confidence_ : ndarray of shape (n_rows,)
         The chance that three steps of a random walk from the row all stay in its cluster. It is
-        computed when read.
+        computed when first read.
     cut_ : Cut
     graph_ : Graph
     n_features_in_, feature_names_in_
@@ -108,40 +107,36 @@ class CutClustering(ClusterMixin, GraphEstimator):
         self.cut_ = balanced_cut(graph, n_clusters=n_clusters, effort=self.effort, **options)
         self.labels_, self.value_ = self.cut_.labels, self.cut_.value
         self.n_clusters_ = self.cut_.n_clusters
+        self._confidence: Floats | None = None
         return self
 
     @property
     def confidence_(self) -> Floats:
         check_is_fitted(self, "cut_")
-        return confidence(self.cut_)
+        if self._confidence is None:
+            self._confidence = confidence(self.cut_)
+        return self._confidence
 
     def predict(self, X: Any) -> Integers:
         """The cluster that holds most of the weight of each point's neighbours.
 
         A fitted row gets its own label, and a precomputed row with no neighbours gets -1.
         """
-        return self._vote(self._neighbor_weights(X))
+        return self._poll(X, self._vote)
 
     def predict_confidence(self, X: Any) -> Floats:
         """The mean `confidence_` of each point's neighbours, with 0 for those outvoted."""
-        weights = self._neighbor_weights(X)
-        predicted = np.repeat(self._vote(weights), np.diff(weights.indptr))
-        weights.data *= self.labels_[weights.indices] == predicted
-        return np.minimum(weights @ self.confidence_, 1)
+        fitted = self.confidence_
 
-    def _vote(self, weights: sparse.csr_array) -> Integers:
-        # Column 0 takes the fragments' weight, and wins only when it is alone.
-        column = self.labels_[weights.indices] - UNLABELED
-        shape = weights.shape[0], self.n_clusters_ + 1
-        votes = sparse.csr_array(
-            (weights.data * (column > 0), column, weights.indptr), shape, copy=True
-        )
-        votes.sum_duplicates()
-        # A running maximum over the few entries of each row; SciPy's argmax loops in Python.
-        rows = np.repeat(np.arange(shape[0]), np.diff(votes.indptr))
-        most = np.zeros(shape[0])
-        np.maximum.at(most, rows, votes.data)
-        wins = np.flatnonzero(votes.data == most[rows])[::-1]
-        labels = np.full(shape[0], UNLABELED, dtype=self.labels_.dtype)
-        labels[rows[wins]] = votes.indices[wins] + UNLABELED
-        return labels
+        def average(poll: Poll) -> Floats:
+            winners = self._vote(poll)
+            means = np.empty(len(winners))
+            average_agreeing(poll, self.labels_, winners, fitted, means)
+            return np.minimum(means, 1)
+
+        return self._poll(X, average)
+
+    def _vote(self, poll: Poll) -> Integers:
+        winners = np.empty(len(poll.indptr) - 1, dtype=self.labels_.dtype)
+        vote(poll, self.labels_, np.zeros(self.n_clusters_ + 1), winners)
+        return winners

@@ -8,12 +8,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
 from knncut.estimators.base import GraphEstimator
+from knncut.estimators.kernels import Poll, find_likeliest, mix
 from knncut.graph.build import NeighborCount
 from knncut.graph.per_row import UNLABELED
 from knncut.learning.labels import decode_labels, encode_labels, read_labels
 from knncut.learning.task import Task, pose_task
 from knncut.points.cloud import Metric
-from knncut.runtime.arrays import Array, Floats
+from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.checks import warn
 from knncut.runtime.workers import Workers
@@ -69,11 +70,12 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
             distributions = self._learn(task, workers)
         self.label_distributions_ = task.per_row(distributions, unknown=1 / task.n_classes)
-        self._known = task.vertex_of_row != UNLABELED
-        self.transduction_ = self._decide(self.label_distributions_, self._known)
-        if not self._known.all():
+        unknown = task.vertex_of_row == UNLABELED
+        self._codes = np.where(unknown, UNLABELED, self.label_distributions_.argmax(axis=1))
+        self.transduction_ = decode_labels(self.classes_, self._codes, self.unlabeled)
+        if unknown.any():
             warn(
-                f"{np.sum(~self._known):,} of {graph.n_rows:,} vertices are in components that "
+                f"{unknown.sum():,} of {graph.n_rows:,} vertices are in components that "
                 f"hold no label, so transduction_ is {self.unlabeled!r} there. Label a vertex of "
                 "each component to classify them."
             )
@@ -84,11 +86,12 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
 
         Returns an array of shape (n_new, n_classes), with the columns in the order of `classes_`.
         """
-        return self._poll(X)[0]
+        return self._poll(X, self._mix)
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each new point. A fitted row keeps its `transduction_`."""
-        return self._decide(*self._poll(X))
+        codes = self._poll(X, self._find_likeliest)
+        return decode_labels(self.classes_, codes, self.unlabeled)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on those rows of X that y labels."""
@@ -103,16 +106,15 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
     def _learn(self, task: Task, workers: Workers) -> Floats:
         raise NotImplementedError
 
-    def _poll(self, X: Any) -> tuple[Floats, Array]:
-        """Each new point's distribution, and whether any classified row has a say in it."""
-        support = self._neighbor_weights(X) @ (self.label_distributions_ * self._known[:, None])
-        total = support.sum(axis=1, keepdims=True)
-        uniform = np.full(support.shape, 1 / len(self.classes_))
-        return np.divide(support, total, out=uniform, where=total > 0), total[:, 0] > 0
+    def _mix(self, poll: Poll) -> Floats:
+        mixtures = np.empty((len(poll.indptr) - 1, len(self.classes_)))
+        mix(poll, self._codes, self.label_distributions_, mixtures)
+        return mixtures
 
-    def _decide(self, distributions: Floats, known: Array) -> Array:
-        codes = np.where(known, distributions.argmax(axis=1), UNLABELED)
-        return decode_labels(self.classes_, codes, self.unlabeled)
+    def _find_likeliest(self, poll: Poll) -> Integers:
+        codes, scratch = np.empty(len(poll.indptr) - 1, np.int64), np.empty(len(self.classes_))
+        find_likeliest(poll, self._codes, self.label_distributions_, scratch, codes)
+        return codes
 
 
 def check_number(name: str, value: Any, low: float, *, strict: bool) -> None:

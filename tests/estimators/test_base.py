@@ -1,5 +1,6 @@
 import pickle
 
+import dask.array as da
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from oracles import slow_knn_weights
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsTransformer
+from sklearn.preprocessing import normalize
 
 import knncut
 from knncut.estimators.base import GraphEstimator
@@ -17,6 +19,16 @@ class Bare(GraphEstimator):
     def fit(self, X):
         self._fit_graph(X)
         return self
+
+    def follow(self, X):
+        """Each new point's shares of the fitted rows."""
+
+        def shares(poll):
+            shape = len(poll.indptr) - 1, self.graph_.n_rows
+            weights = sparse.csr_array((poll.weight, poll.rows, poll.indptr), shape).toarray()
+            return normalize(weights, "l1")
+
+        return self._poll(X, shares)
 
 
 def fitted(X, **parameters):
@@ -43,28 +55,62 @@ def test_new_points_get_the_weights_of_the_definition(n_columns, metric, store_o
     old, new = points(80, n_columns), points(20, n_columns, seed=1)
     distances = cdist(new, old, metric) ** (0.5 if metric == "cosine" else 1)
     estimator = fitted(store_old(old), metric=metric)
-    found = estimator._neighbor_weights(store_new(new))
-    np.testing.assert_allclose(found.toarray(), slow_weights(distances), atol=1e-8)
-    assert (estimator._neighbor_weights(store_new(old)).toarray() == np.eye(80)).all()
+    found = estimator.follow(store_new(new))
+    np.testing.assert_allclose(found, slow_weights(distances), atol=1e-8)
+    assert (estimator.follow(store_new(old)) == np.eye(80)).all()
 
 
 @pytest.mark.parametrize("n_columns", [2, 30])
 @pytest.mark.parametrize(("scale", "offset"), [(1, 1e9), (1e-200, 0), (1e200, 0)])
 def test_offsets_and_scales_change_nothing(n_columns, scale, offset):
     old, new = points(80, n_columns), points(20, n_columns, seed=1)
-    found = fitted(old * scale + offset)._neighbor_weights(new * scale + offset)
-    np.testing.assert_allclose(found.toarray(), slow_weights(cdist(new, old)), atol=1e-4)
+    found = fitted(old * scale + offset).follow(new * scale + offset)
+    np.testing.assert_allclose(found, slow_weights(cdist(new, old)), atol=1e-4)
 
 
 def test_many_queries_keep_their_order():
     old, new = points(60, 2), points(9000, 2, seed=1)
-    found = fitted(old)._neighbor_weights(new)
-    np.testing.assert_allclose(found.toarray(), slow_weights(cdist(new, old)))
+    found = fitted(old).follow(new)
+    np.testing.assert_allclose(found, slow_weights(cdist(new, old)))
+
+
+def test_few_queries_among_many_rows():
+    old, new = points(3000, 2), points(7, 2, seed=1)
+    np.testing.assert_allclose(fitted(old).follow(new), slow_weights(cdist(new, old)))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_dask_arrays_are_never_loaded_whole(metric, monkeypatch):
+    old, new = points(300, 20), points(50, 20, seed=1)
+    estimator = fitted(da.from_array(old, chunks=(70, 20)), metric=metric)
+    load = da.Array.__array__
+
+    def load_little(array, *arguments, **options):
+        assert len(array) <= 20
+        return load(array, *arguments, **options)
+
+    monkeypatch.setattr(da.Array, "__array__", load_little)
+    distances = cdist(new, old, metric) ** (0.5 if metric == "cosine" else 1)
+    found = estimator.follow(da.from_array(new, chunks=(20, 7)))
+    np.testing.assert_allclose(found, slow_weights(distances), atol=1e-8)
+    assert (estimator.follow(old) == np.eye(300)).all()
+    new[45, 3] = np.nan
+    with pytest.raises(ValueError, match="row 45, column 3"):
+        estimator.follow(da.from_array(new, chunks=20))
+
+
+@pytest.mark.parametrize("n_columns", [2, 30])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_a_point_beyond_all_precision_is_refused(n_columns, store):
+    new = points(400, n_columns)
+    new[333, 1] = -1e200
+    with pytest.raises(ValueError, match="Row 333 of X is too far"):
+        fitted(store(points(30, n_columns))).follow(store(new))
 
 
 def test_copies_count_once():
     old, new = points(40, 2), points(5, 2, seed=1)
-    found = fitted(np.tile(old, (15, 1)))._neighbor_weights(new).toarray()
+    found = fitted(np.tile(old, (15, 1))).follow(new)
     np.testing.assert_allclose(found.reshape(5, 15, 40).sum(axis=1), slow_weights(cdist(new, old)))
 
 
@@ -75,7 +121,7 @@ def test_a_fit_survives_pickling_and_a_change_to_its_input():
     old[:] = 0
     for _ in range(2):
         estimator = pickle.loads(pickle.dumps(estimator))
-        np.testing.assert_allclose(estimator._neighbor_weights(new).toarray(), expected)
+        np.testing.assert_allclose(estimator.follow(new), expected)
 
 
 @pytest.mark.parametrize("weights", ["gaussian", "binary"])
@@ -94,15 +140,15 @@ def test_listed_distances_place_new_points():
     old, new = points(80, 3), points(20, 3, seed=1)
     lister = KNeighborsTransformer(n_neighbors=14).fit(old)
     estimator = fitted(lister.transform(old), affinity="precomputed_nearest_neighbors")
-    found = estimator._neighbor_weights(lister.transform(new))
-    np.testing.assert_allclose(found.toarray(), slow_weights(cdist(new, old)))
-    assert (estimator._neighbor_weights(lister.transform(old)).toarray() == np.eye(80)).all()
+    found = estimator.follow(lister.transform(new))
+    np.testing.assert_allclose(found, slow_weights(cdist(new, old)))
+    assert (estimator.follow(lister.transform(old)) == np.eye(80)).all()
 
 
 def test_precomputed_rows_are_normalised():
     estimator = fitted(1 - np.eye(3), affinity="precomputed")
-    found = estimator._neighbor_weights([[1, 3, 0], [0, 0, 0]])
-    assert found.toarray().tolist() == [[0.25, 0.75, 0], [0, 0, 0]]
+    found = estimator.follow([[1, 3, 0], [0, 0, 0]])
+    assert found.tolist() == [[0.25, 0.75, 0], [0, 0, 0]]
 
 
 def test_frames_are_checked_by_name():
@@ -110,14 +156,14 @@ def test_frames_are_checked_by_name():
     estimator = fitted(frame)
     assert list(estimator.feature_names_in_) == ["mass", "length"]
     with pytest.raises(ValueError, match="same order"):
-        estimator._neighbor_weights(frame[["length", "mass"]])
+        estimator.follow(frame[["length", "mass"]])
     with pytest.raises(ValueError, match="'red' at row 0, column 'colour'"):
         fitted(frame.assign(colour="red"))
 
 
 def test_misuse_is_explained():
     with pytest.raises(ValueError, match="no coordinates"):
-        fitted(points(30, 2)).fit(nx.path_graph(4))._neighbor_weights([[0, 0]])
+        fitted(points(30, 2)).fit(nx.path_graph(4)).follow([[0, 0]])
     with pytest.raises(ValueError, match="already a graph"):
         fitted(nx.path_graph(4), n_neighbors=3)
     with pytest.raises(ValueError, match="needs a square matrix"):

@@ -51,6 +51,8 @@ def test_fitted_rows_and_new_points_get_their_classes(model):
     assert np.array_equal(model.predict(X), model.transduction_)
     assert np.mean(model.predict(new) == new_truth) > 0.95
     assert np.allclose(model.predict_proba(new).sum(axis=1), 1)
+    between = np.random.default_rng(0).uniform(0, 5, (300, 2))
+    assert np.array_equal(model.predict(between), model.predict_proba(between).argmax(axis=1))
     assert model.score(X, y) == np.mean((model.transduction_ == y)[y >= 0])
 
 
