@@ -10,7 +10,7 @@ _TINY_K = 4
 
 
 def advise(cut: Cut) -> None:
-    """Give at most one warning, on fragments, a shattered graph and small clusters."""
+    """Give at most one warning, on fragments, a shattered graph, a floor and small clusters."""
     graph, notes = cut.graph, []
     small = small_size(graph.n_rows, cut.n_clusters)
     shattered = cut.fragments.any() or graph.n_components > cut.n_clusters
@@ -20,7 +20,8 @@ def advise(cut: Cut) -> None:
             "each point's neighbours, and 10 is usual; the number of clusters is n_clusters."
         )
     canonical = graph.canonical
-    if not cut.fragments.any() and np.bincount(canonical.component, canonical.copies).min() < small:
+    smallest_component = np.bincount(canonical.component, canonical.copies).min()
+    if shattered and not cut.fragments.any() and smallest_component < small:
         notes.append(
             f"The graph has {graph.n_components:,} components, and too little of it is in those of "
             f"{small:,} rows or more to cut them alone, so the clusters say little. More edges, "
@@ -32,6 +33,11 @@ def advise(cut: Cut) -> None:
             f"Components under {small:,} rows were set aside and {fate_of_fragments(graph)}: "
             f"{n_fragments:,} of them, with {cut.fragments.sum():,} rows in all "
             "(see Cut.fragments). Pass min_size=1 to let them be clusters."
+        )
+    if cut.min_size > 1:
+        notes.append(
+            "The lowest cut found spends clusters on small clumps, so this one has a floor of "
+            f"{cut.min_size:,} rows. Pass min_size=1 for the lowest."
         )
     sizes = cut.sizes
     if sizes[-1] < small:

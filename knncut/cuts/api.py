@@ -64,9 +64,10 @@ def balanced_cut(
     effort : {"fast", "standard", "thorough"}
         How long "multilevel" searches.
     min_size : int, optional
-        A floor on the rows of every cluster; 1 gives the textbook problem. By default there is no
-        floor, and components under 5% of n_rows / n_clusters are set aside as fragments: each
-        joins the cluster nearest in space, or gets -1 in a graph without coordinates.
+        A floor on the rows of every cluster; 1 gives the textbook problem. By default, stray
+        components under 5% of n_rows / n_clusters are set aside as fragments: each joins the
+        cluster nearest in space, or gets -1 in a graph without coordinates. And if three or more
+        clusters come out lopsided, "multilevel" sets a floor where that costs little.
     init : array of shape (n_rows,), or a mapping from node to label, optional
         Labels to improve, with -1 for rows that have none. The result is never worse on the
         problem that is solved, if they meet its floor.

@@ -6,13 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from knncut.bounds.bound import bound_problem
-from knncut.cuts.components import (
-    attach_fragments,
-    find_fragments,
-    group_components,
-    small_size,
-    without,
-)
+from knncut.cuts.components import attach_fragments, group_components, small_size, without
+from knncut.cuts.defaults import avoid_clumps, choose_fragments
 from knncut.cuts.result import Cut
 from knncut.cuts.start import complete_start
 from knncut.graph.graph import Graph
@@ -45,7 +40,7 @@ def cut_graph(
     canonical = graph.canonical
     _check_feasible(graph, n_clusters, min_size or 1)
     if min_size is None and n_clusters > 1 and graph.n_components > 1:
-        fragments = find_fragments(canonical, n_clusters)
+        fragments = choose_fragments(graph, objective, n_clusters, settings)
     else:
         fragments = np.zeros(graph.n_vertices, dtype=bool)
     edges, copies = without(canonical.edges, fragments), canonical.copies[~fragments]
@@ -62,6 +57,9 @@ def cut_graph(
         solution = Solution(labels)
     if start is not None and problem.admits(start):
         solution = replace(solution, labels=min(start, solution.labels, key=problem.value))
+    if min_size is None and start is None and method == "multilevel":
+        problem, labels = avoid_clumps(graph, problem, solution.labels, settings)
+        solution = Solution(labels)
 
     lower_bound = solution.lower_bound or None
     if settings.certify and lower_bound is None:

@@ -91,3 +91,20 @@ def test_one_real_component_is_cut_among_any_number_of_isolated_vertices():
 def test_a_graph_of_nothing_but_fragments_is_called_out():
     with warned("300 components.*say little"):
         knncut.cheeger(knncut.epsilon_graph(np.random.default_rng(0).random((300, 2)), 1e-9))
+
+
+@pytest.mark.parametrize("method", ["multilevel", "spectral"])
+@pytest.mark.parametrize("n_columns", [2, 5, 30])
+@pytest.mark.parametrize("sizes", [[1000, 20], [1000, 800, 15]])
+def test_a_small_group_is_a_cluster_where_the_rest_has_none_to_give(sizes, n_columns, method):
+    X, truth = blobs(sizes, 30 * np.eye(3, n_columns)[: len(sizes)])
+    with warned("under 5%"):
+        cut = knncut.cheeger(X, n_clusters=len(sizes), method=method)
+    assert np.array_equal(cut.labels, truth)
+    assert not cut.fragments.any()
+
+
+def test_a_component_that_chance_could_make_is_no_cluster():
+    X, truth = blobs([3000, 8], [[0, 0], [30, 0]])
+    with warned("1 of them"):
+        assert np.array_equal(knncut.cheeger(X, 5).fragments, truth == 1)

@@ -39,7 +39,7 @@ def search_coarsest(
         best, n_fresh = start.copy(), 0
         score = refine(level, goal, open_partition(best, n_clusters), scratch, 1, 0.0)
     n_trials = n_fresh + int(trials // 2 * np.sqrt(min(n_clusters, 32) / 2))
-    per_call = 1 + _ARCS_PER_CALL // (len(level.indices) + n_vertices * n_clusters // 16)
+    per_call = 1 + _ARCS_PER_CALL // (1 + len(level.indices) + n_vertices * n_clusters // 16)
     for done in range(0, n_trials, per_call):
         workers.checkpoint()
         n_now = min(per_call, n_trials - done)
