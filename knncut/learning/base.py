@@ -1,6 +1,5 @@
 """What the four classifiers share."""
 
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -115,14 +114,6 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         codes, scratch = np.empty(len(poll.indptr) - 1, np.int64), np.empty(len(self.classes_))
         find_likeliest(poll, self._codes, self.label_distributions_, scratch, codes)
         return codes
-
-
-def check_number(name: str, value: Any, low: float, *, strict: bool) -> None:
-    """Refuse anything but a finite number from `low` up, or above it if `strict`."""
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
-    if not (is_number and low <= value < np.inf) or (strict and value == low):
-        bound = "above" if strict else "of at least"
-        raise ValueError(f"{name} must be a finite number {bound} {low:g}; got {value!r}.")
 
 
 def squeeze(values: Floats) -> Floats:

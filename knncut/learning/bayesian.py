@@ -7,17 +7,26 @@ from scipy.special import log_ndtr, softmax
 from sklearn.utils.validation import check_is_fitted
 
 from knncut.graph.build import DEFAULT_K, NeighborCount
-from knncut.learning.base import GraphClassifier, check_number, squeeze
+from knncut.learning.base import GraphClassifier, squeeze
 from knncut.learning.centering import margins
-from knncut.learning.posterior import Posterior
+from knncut.learning.chains import MAX_SAMPLED_LABELS, draw_latent
+from knncut.learning.posterior import Posterior, covariance_factor
+from knncut.learning.precision import Precision
 from knncut.learning.prior import Prior
-from knncut.learning.probit import MAX_SAMPLED_LABELS, Probit, draw_latent, find_mode
+from knncut.learning.probit import Probit, find_mode
 from knncut.learning.suggest import most_informative, rank_rows
 from knncut.learning.task import Task
 from knncut.points.cloud import Metric
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
-from knncut.runtime.checks import RandomState, check_choice, check_count, check_memory, check_seed
+from knncut.runtime.checks import (
+    RandomState,
+    check_choice,
+    check_count,
+    check_memory,
+    check_number,
+    check_seed,
+)
 from knncut.runtime.workers import Workers
 
 NOISES = ("gaussian", "probit")
@@ -125,16 +134,14 @@ class BayesianGraphClassifier(GraphClassifier):
         )
         shape = (task.n_vertices, n_samples, self._mode.shape[1])
         with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
-            posterior = Posterior(self._prior, self._label_sharpness, workers)
+            posterior = Posterior(self._precision, self._label_sharpness, workers)
             means = self._mode[:, None]
             if self._probit is not None:
                 _check_chain_size(self._probit)
                 latent = draw_latent(
                     posterior, self._probit, self._mode, n_samples, n_steps, generator, workers
                 )
-                sources = np.zeros(shape)
-                sources[task.labeled] = latent.swapaxes(0, 1) / self._probit.gamma**2
-                means = posterior.solve(sources.reshape(len(sources), -1)).reshape(shape)
+                means = posterior.mean(np.hstack(list(latent))).reshape(shape)
             draws = means + posterior.draw(shape[1] * shape[2], generator).reshape(shape)
         return squeeze(task.per_row(draws).swapaxes(0, 1))
 
@@ -148,41 +155,44 @@ class BayesianGraphClassifier(GraphClassifier):
         check_is_fitted(self, "function_")
         count, task = check_count("n_rows", n_rows), self._task
         with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
-            prior = Prior(
-                task, self._prior.alpha, self.tau_, _SUGGESTING_MODES, self._seed, workers
-            )
-            factor = Posterior(prior, self._sharpness, workers).factor
+            alpha = self._precision.prior.alpha
+            prior = Prior(task, alpha, self.tau_, _SUGGESTING_MODES, self._seed, workers)
+            factor = covariance_factor(prior, self._precision.vertices, self._sharpness)
             total = self._variance + self.gamma**2
             picks = most_informative(task, factor, total, self._doubt, count, workers)
         return rank_rows(self.graph_.canonical, task, picks, count)
 
     def _check_parameters(self) -> None:
-        check_number("alpha", self.alpha, 0, strict=True)
-        check_number("gamma", self.gamma, 0, strict=True)
+        check_number("alpha", self.alpha)
+        check_number("gamma", self.gamma)
         check_choice("noise", self.noise, NOISES)
         if self.tau is not None:
-            check_number("tau", self.tau, 0, strict=False)
+            check_number("tau", self.tau, strict=False)
 
     def _learn(self, task: Task, workers: Workers) -> Floats:
         seed = check_seed(self.random_state)
         self._probit = self._pose_probit(task) if self.noise == "probit" else None
         self._task, self._seed = task, seed
-        self._prior = Prior(task, self.alpha, self.tau, _FITTING_MODES, seed, workers)
-        self._label_sharpness = task.n_votes / self.gamma**2
+        prior = Prior(task, self.alpha, self.tau, _FITTING_MODES, seed, workers)
+        vertices = np.flatnonzero(task.labeled)
+        self._precision = Precision(prior, vertices, workers)
+        self._label_sharpness = sharpness = task.n_votes[vertices] / self.gamma**2
         if self._probit is None:
-            posterior = Posterior(self._prior, self._label_sharpness, workers)
-            sources = self._label_sharpness[:, None] * (2 * task.targets - 1)
-            mode = posterior.solve(sources)
+            posterior = Posterior(self._precision, sharpness, workers)
+            observed = 2 * task.targets[vertices] - 1
+            mode = posterior.mean(observed)
             # Twice the least energy, for each label, is the likeliest factor on all variances.
-            energy = self._label_sharpness.sum() - np.mean(np.sum(mode * sources, axis=0))
+            energy = np.mean(sharpness @ (1 - mode[vertices] * observed))
             amplitude = max(energy / task.n_votes.sum(), _MIN_AMPLITUDE)
         else:
-            mode, posterior = find_mode(self._prior, self._probit, workers)
-            amplitude = 1.0
-        self._mode, self._sharpness = mode, posterior.sharpness
+            mode, amplitude = find_mode(self._precision, self._probit, workers), 1.0
+            # Laplace's approximation, at the classes' mean curvature.
+            sharpness = self._probit.derivatives(mode[vertices])[1].mean(axis=1)
+            posterior = Posterior(self._precision, sharpness, workers)
+        self._mode, self._sharpness = mode, sharpness
         self._variance = posterior.variance(np.random.default_rng(seed))
 
-        self.tau_, self.function_ = self._prior.tau, squeeze(task.per_row(mode))
+        self.tau_, self.function_ = prior.tau, squeeze(task.per_row(mode))
         self.std_ = np.where(task.reached, task.per_row(np.sqrt(self._variance)), np.inf)
         scores = mode / np.sqrt(amplitude * (self._variance + self.gamma**2))[:, None]
         scores = np.hstack([-scores, scores]) if task.n_classes == 2 else scores
@@ -198,12 +208,12 @@ class BayesianGraphClassifier(GraphClassifier):
             )
         n_votes = task.n_votes[task.labeled, None]
         inside = np.rint(task.targets[task.labeled] * n_votes)
-        return Probit(np.flatnonzero(task.labeled), inside, n_votes - inside, self.gamma)
+        return Probit(inside, n_votes - inside, self.gamma)
 
 
 def _check_chain_size(probit: Probit) -> None:
-    if len(probit.vertices) > MAX_SAMPLED_LABELS:
+    if len(probit.inside) > MAX_SAMPLED_LABELS:
         raise ValueError(
             f"Sampling with noise='probit' takes at most {MAX_SAMPLED_LABELS:,} labelled points; "
-            f"got {len(probit.vertices):,}. noise='gaussian' has no limit."
+            f"got {len(probit.inside):,}. noise='gaussian' has no limit."
         )

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from knncut.graph.build import DEFAULT_K, NeighborCount
-from knncut.learning.base import GraphClassifier, check_number, squeeze
+from knncut.learning.base import GraphClassifier, squeeze
 from knncut.learning.centering import center, normalize
 from knncut.learning.laplace import interpolate
 from knncut.learning.newton import PLaplaceProblem
 from knncut.learning.task import Task
 from knncut.points.cloud import Metric
 from knncut.runtime.arrays import Floats
-from knncut.runtime.checks import warn
+from knncut.runtime.checks import check_number, warn
 from knncut.runtime.workers import Workers
 
 
@@ -84,8 +84,8 @@ class PLaplaceClassifier(GraphClassifier):
         self.center = center
 
     def _check_parameters(self) -> None:
-        check_number("p", self.p, 1, strict=True)
-        check_number("gamma", self.gamma, 0, strict=False)
+        check_number("p", self.p, 1)
+        check_number("gamma", self.gamma, strict=False)
 
     def _learn(self, task: Task, workers: Workers) -> Floats:
         # Counting each edge once halves the first term, so the second is halved too.
@@ -93,13 +93,11 @@ class PLaplaceClassifier(GraphClassifier):
         functions = interpolate(task, firmness, workers)
         if self.p != 2:
             problem = PLaplaceProblem(task, float(self.p), firmness, workers)
-            columns = list(zip(task.targets.T, functions.T, strict=True))
-            solved = workers.map(lambda column: problem.solve(*column), columns, "Newton")
-            functions = np.transpose([u for u, _ in solved])
-            if n_short := sum(not converged for _, converged in solved):
+            functions = problem.solve(functions)
+            if not problem.converged:
                 warn(
-                    f"Newton's method stopped short of the minimum for {n_short} of "
-                    f"{len(solved)} functions at p={self.p}. A p nearer to 2 converges sooner."
+                    f"Newton's method stopped short of the minimum at p={self.p}. A p nearer to 2 "
+                    "converges sooner."
                 )
         self.function_ = squeeze(task.per_row(functions))
         functions = task.for_each_class(functions)

@@ -4,12 +4,12 @@ A function is exact on the lowest eigenvectors, and a polynomial on the rest of 
 where it is smooth. A small graph has all its eigenvectors, and needs no polynomial.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.polynomial import Chebyshev
 
-from knncut.learning.kernels import clenshaw_step
+from knncut.learning.descent import Operator
+from knncut.learning.kernels import Grid, clenshaw_step
+from knncut.learning.lanes import zeros
 from knncut.learning.task import Task
 from knncut.objectives.objective import OBJECTIVES
 from knncut.runtime.arrays import Floats
@@ -17,8 +17,6 @@ from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.levels import finest_level
 from knncut.solvers.problem import Problem
 from knncut.solvers.spectral.eigen import lowest_eigenpairs
-
-Operator = Callable[[Floats], Floats]
 
 _MAX_COMPLETE = 800
 _MAX_DEGREE = 1000
@@ -30,7 +28,9 @@ class Prior:
     """The Gaussian of precision (Δ + τ²)^α. With `tau` None, τ² is the least positive eigenvalue.
 
     `basis` has orthonormal eigenvectors in its columns, and `stiffness` their precisions. It is
-    `complete` if they span everything. `tie` is about the precision of a vertex given the others.
+    `complete` if they span everything. `smooth` is its first columns: the constants of all
+    components but those `left_out`, and `n_modes` more. `tie` is about the precision of a vertex
+    given the others.
     """
 
     def __init__(
@@ -43,7 +43,6 @@ class Prior:
         self._values, self._vectors = lowest_eigenpairs(
             problem, task.component, count, seed, workers
         )
-        self._level = finest_level(problem)
         self.alpha = alpha
         self.tau = float(np.sqrt(np.append(self._values, 1)[0])) if tau is None else tau
 
@@ -52,36 +51,41 @@ class Prior:
         constants = (task.component[:, None] == largest) / np.sqrt(sizes[largest])
         self.basis = np.hstack([constants, self._vectors])
         self.stiffness = (np.append(np.zeros(len(largest)), self._values) + self.tau**2) ** alpha
+        self.component, self.left_out = task.component, np.ones(len(sizes), dtype=bool)
+        self.left_out[largest] = False
+        self.smooth = self.basis[:, : len(largest) + n_modes]
         # Merris's bound on the top eigenvalue: a degree plus the mean degree of the neighbours.
         degree = task.degree
         bounds = degree + (task.edges @ degree) / np.where(degree > 0, degree, 1)
         self.tie = (degree + self.tau**2) ** alpha
         self._top = float(bounds.max()) * 1.01 or 1.0
+        # Chebyshev's recurrence wants a spectrum that is centred on 0.
+        level, shift = finest_level(problem), np.full(task.n_vertices, -self._top / 2)
+        self._centered = Grid(level.indptr, level.indices, level.edge_weight, shift, np.empty(0))
 
     def power(self, exponent: float, workers: Workers) -> Operator:
-        """Multiplication by (Δ + τ²)^exponent, of blocks with LANES columns."""
+        """Multiplication of a block by (Δ + τ²)^exponent."""
         shift, values, vectors = self.tau**2, self._values, self._vectors
         at_zero = shift**exponent
         polynomial = Chebyshev([at_zero], domain=[0, self._top])
+        if exponent % 1 == 0 and exponent <= Chebyshev.maxpower:
+            polynomial = (Chebyshev.identity(domain=polynomial.domain) + shift) ** int(exponent)
+            return lambda block: self._apply(polynomial, block, workers)
         if len(values) and not self.complete:
             # As a constant plus x times a polynomial, it is exact on every component's constant.
             quotient = self._fit(
                 lambda x: ((x + shift) ** exponent - at_zero) / x, values[-1] / 1.1, _POWER_ERROR
             )
             polynomial += quotient * Chebyshev.identity(domain=quotient.domain)
-            if polynomial.degree() == exponent:
-                return lambda block: self._apply(polynomial, block, workers)
-        shortfall = ((values + shift) ** exponent - polynomial(values))[:, None]
-
-        def multiply(block: Floats) -> Floats:
-            correction = vectors @ (shortfall * (vectors.T @ block))
-            return self._apply(polynomial, block, workers) + correction
-
-        return multiply
+        correct = _scale_along(vectors, (values + shift) ** exponent - polynomial(values))
+        return lambda block: self._apply(polynomial, block, workers) + correct(block)
 
     def rough_inverse(self, floor: float, workers: Workers) -> Operator:
-        """A positive definite operator that is near ((Δ + τ²)^α + floor)⁻¹ above the basis."""
-        floor, n_factors = max(floor, self.stiffness.max()), int(np.ceil(self.alpha / 2))
+        """A positive definite operator that is near ((Δ + τ²)^α + floor)⁻¹ past `smooth`."""
+        floor = max(floor, self.stiffness[self.smooth.shape[1] - 1]) or 1.0
+        if self.complete:
+            return _scale_along(self.basis, 1 / (self.stiffness + floor))
+        n_factors = int(np.ceil(self.alpha / 2))
         factor = self._fit(
             lambda x: ((x + self.tau**2) ** self.alpha + floor) ** (-1 / n_factors),
             0.0,
@@ -114,16 +118,17 @@ class Prior:
         )
 
     def _apply(self, polynomial: Chebyshev, block: Floats, workers: Workers) -> Floats:
-        """Clenshaw's recurrence. Its last step is half of an ordinary one."""
-        constant, *others = np.asarray(polynomial.coef, dtype=np.float64)
-        if not others:
-            return constant * block
-        block = np.ascontiguousarray(block)
-        last, older = others[-1] * block, np.zeros(block.shape)
-        for coefficient in others[-2::-1]:
+        """Clenshaw's recurrence. Its last step takes half the usual share."""
+        last, older, scale = zeros(block.shape), zeros(block.shape), 4 / self._top
+        np.multiply(block, polynomial.coef[-1], out=last)
+        for degree in reversed(range(polynomial.degree())):
             workers.checkpoint()
-            clenshaw_step(self._level, 4 / self._top, coefficient, block, last, older)
+            share = scale if degree else scale / 2
+            clenshaw_step(self._centered, polynomial.coef[degree], block, last, share, older)
             last, older = older, last
-        older *= 2
-        clenshaw_step(self._level, 4 / self._top, 2 * constant, block, last, older)
-        return older / 2
+        return last
+
+
+def _scale_along(vectors: Floats, factors: Floats) -> Operator:
+    """The operator with these orthonormal eigenvectors and eigenvalues."""
+    return lambda block: vectors @ (block.T @ vectors * factors).T

@@ -6,14 +6,14 @@ import numpy as np
 
 from knncut.graph.build import DEFAULT_K, NeighborCount
 from knncut.graph.graph import Graph, is_graph
-from knncut.learning.base import GraphClassifier, check_number
+from knncut.learning.base import GraphClassifier
 from knncut.learning.centering import one_hot
 from knncut.learning.potts import denoise
 from knncut.learning.task import Task
 from knncut.objectives.variation import gtv, total_variation
 from knncut.points.cloud import Metric
 from knncut.runtime.arrays import Floats, Integers
-from knncut.runtime.checks import RandomState, check_seed, warn
+from knncut.runtime.checks import RandomState, check_number, check_seed, warn
 from knncut.runtime.workers import Workers
 
 # The prices tried, as what it costs to cut out a typical vertex with its share of the labels.
@@ -97,7 +97,7 @@ class TVClassifier(GraphClassifier):
 
     def _check_parameters(self) -> None:
         if self.lam is not None:
-            check_number("lam", self.lam, 0, strict=True)
+            check_number("lam", self.lam)
 
     def _fit_graph(self, X: Any) -> Graph:
         self._has_own_weights = is_graph(X) and self.weights == "binary"

@@ -120,7 +120,7 @@ def test_bad_labels_are_refused(y, message):
 )
 def test_bad_parameters_are_refused_by_name(kind, name, value):
     X, _, y = three_blobs()
-    with pytest.raises(ValueError, match=f"{name} must"):
+    with pytest.raises((TypeError, ValueError), match=f"{name} must"):
         kind(**{name: value}).fit(X, y)
 
 
