@@ -144,11 +144,11 @@ def _validate(task: Task, generator: np.random.Generator, workers: Workers) -> f
 
 def _hits(task: Task, held_out: Integers, prices: Floats, workers: Workers) -> Floats:
     """How many held-out labels each price gets right."""
-    votes = task.votes.copy()
+    votes = task.votes.copy(order="F")
     votes[held_out] = 0
     labels, hits = votes.argmax(axis=1), np.zeros(len(prices))
     for index, price in enumerate(prices * (1 - 1 / _N_FOLDS)):
-        labels = denoise(task.edges, votes, price, labels, workers)
+        labels = denoise(task.edges, votes, price, labels, workers, rough=True)
         hits[index:] = task.votes[held_out, labels[held_out]].sum()
         # Once every boundary has gone, no higher price brings one back.
         if np.array_equal(
