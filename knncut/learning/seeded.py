@@ -29,6 +29,10 @@ _BALLAST_PER_LABEL = 0.1
 _MAX_BALLAST = 10
 # The unsupervised start spends no cluster on a clump under this much of an even share.
 _FLOOR_SHARE = 0.25
+# Where labels are many, each is tested by holding it with only this share of a vertex's edges.
+# It is outvoted if its class then has under _OUTVOTED of the best score there.
+_GENTLE, _OUTVOTED = 0.03, 0.4
+_MIN_VOTERS = 10
 
 
 class SeededCutClassifier(GraphClassifier):
@@ -37,7 +41,8 @@ class SeededCutClassifier(GraphClassifier):
     This is the classifier for very few labels. It starts from Poisson learning and from the
     unsupervised cut matched to the labels, and the multilevel solver blends the two. A cut could
     meet a label by cutting out that one vertex, so it also pays for overruling Poisson learning
-    where that is sure. More labels raise that price, and make balance matter less.
+    where that is sure. More labels raise that price, and make balance matter less. From ten
+    labels a class, one that those around it clearly outvote is kept but does not spread.
 
     Parameters
     ----------
@@ -108,7 +113,10 @@ class SeededCutClassifier(GraphClassifier):
         objective = check_objective(self.objective or default)
         problem = Problem(task.edges, task.copies, objective, task.n_classes)
         settings = Settings(self.effort, check_seed(self.random_state), workers)
-        return one_hot(seeded_cut(task, problem, self._shares(), settings), task.n_classes)
+        shares = self._shares()
+        labels = seeded_cut(_without_outvoted(task, workers), problem, shares, settings)
+        labels = np.where(task.labeled, task.votes.argmax(axis=1), labels)
+        return one_hot(labels, task.n_classes)
 
     def _shares(self) -> Floats | None:
         given, classes = self.proportions, self.classes_.tolist()
@@ -123,6 +131,20 @@ class SeededCutClassifier(GraphClassifier):
                 f"got {self.proportions!r}."
             )
         return shares / shares.sum()
+
+
+def _without_outvoted(task: Task, workers: Workers) -> Task:
+    """The task less the labels that those around them outvote, as where classes overlap."""
+    firmness = _GENTLE * task.degree.mean()
+    if task.labeled.sum() < _MIN_VOTERS * task.n_classes or not firmness:
+        return task
+    scores = center(task, task.for_each_class(interpolate(task, firmness, workers)))
+    upheld = np.max(scores * (task.votes > 0), axis=1) >= _OUTVOTED * scores.max(axis=1)
+    kept = task.votes * upheld[:, None]
+    # No component loses its last label of a class.
+    is_gone = task.by_component(np.ones(task.n_vertices)) @ kept == 0
+    upheld |= (task.votes * is_gone[task.component]).any(axis=1)
+    return replace(task, votes=task.votes * upheld[:, None])
 
 
 def seeded_cut(task: Task, problem: Problem, shares: Floats | None, settings: Settings) -> Integers:

@@ -7,14 +7,16 @@ from scipy.special import log_ndtr
 from sklearn.datasets import load_digits
 
 import knncut
-from knncut.learning import prior
+from knncut.learning import precision, prior
 
 
-@pytest.fixture(params=["dense", "matrix-free"])
+@pytest.fixture(params=["dense", "few labels", "many labels"])
 def exact(request, monkeypatch):
     """Sends small graphs down each path, and says whether it is the exact one."""
-    if request.param == "matrix-free":
+    if request.param != "dense":
         monkeypatch.setattr(prior, "_MAX_COMPLETE", 0)
+    if request.param == "many labels":
+        monkeypatch.setattr(precision, "_MAX_SPIKES", 0)
     return request.param == "dense"
 
 
@@ -49,13 +51,13 @@ def test_the_gaussian_posterior_is_that_of_dense_algebra(alpha, tau, exact):
 @pytest.mark.parametrize("tau", [0, 0.2])
 def test_the_probit_mode_is_the_minimiser_for_every_class(tau, exact):
     graph = knncut.Graph(random_weights(1, 60))
-    y, precision = np.append([0, 1, 2] * 3, [-1] * 51), prior_precision(graph, 1.5, tau)
+    y, stiffness = np.append([0, 1, 2] * 3, [-1] * 51), prior_precision(graph, 1.5, tau)
     model = knncut.BayesianGraphClassifier(alpha=1.5, tau=tau, noise="probit").fit(graph, y)
     for name, found in enumerate(model.function_.T):
         signs = np.where(y[:9] == name, 1, -1)
 
         def energy(u, signs=signs):
-            return u @ precision @ u / 2 - log_ndtr(signs * u[:9] / 0.5).sum()
+            return u @ stiffness @ u / 2 - log_ndtr(signs * u[:9] / 0.5).sum()
 
         assert energy(found) == pytest.approx(minimize(energy, found).fun, abs=1e-6)
 
@@ -64,15 +66,27 @@ def test_the_probit_mode_is_the_minimiser_for_every_class(tau, exact):
 def test_probit_samples_match_importance_sampling(tau):
     X = np.array([[0], [0], [1], [2.1], [3.3], [4.6], [6]])
     y, graph = np.array([0, 1, 0, -1, 1, -1, 1]), knncut.knn_graph(X, 2, weights="binary")
-    precision, rng = prior_precision(graph, 1, tau), np.random.default_rng(0)
-    u = rng.multivariate_normal(np.zeros(6), np.linalg.inv(precision + np.eye(6) / 20), 200_000)
+    stiffness, rng = prior_precision(graph, 1, tau), np.random.default_rng(0)
+    covariance = np.linalg.inv(stiffness + np.eye(6) / 20)
+    u = rng.multivariate_normal(np.zeros(6), covariance, 400_000, method="cholesky")
     on_rows = u[:, graph.vertex_of_row]
     likelihood = log_ndtr((2 * y - 1) * on_rows / 0.5)[:, y >= 0].sum(axis=1)
     weights = np.exp(likelihood + np.sum(u**2, axis=1) / 40)
     model = knncut.BayesianGraphClassifier(alpha=1, tau=tau, noise="probit").fit(graph, y)
-    samples = model.sample(3000, n_steps=60)
+    samples = model.sample(12_000, n_steps=60)
     assert samples.mean(axis=0) == pytest.approx(np.average(on_rows, 0, weights), abs=0.05)
     assert np.cov(samples.T) == pytest.approx(np.cov(on_rows.T, aweights=weights), abs=0.06)
+
+
+@pytest.mark.parametrize("options", [{"noise": "probit"}, {"gamma": 1e-5}, {"alpha": 4}])
+def test_many_small_components_get_the_dense_posterior(options, monkeypatch):
+    graph = nx.disjoint_union_all([nx.grid_2d_graph(20, 10), *[nx.path_graph(4)] * 60])
+    y = np.where(np.arange(440) % 4 == 0, np.arange(440) % 3, -1)
+    dense = knncut.BayesianGraphClassifier(**options).fit(graph, y)
+    monkeypatch.setattr(prior, "_MAX_COMPLETE", 0)
+    found = knncut.BayesianGraphClassifier(**options).fit(graph, y)
+    assert found.function_ == pytest.approx(dense.function_, abs=0.03)
+    assert np.quantile(found.std_ / dense.std_, [0.05, 0.95]) == pytest.approx(1, abs=0.35)
 
 
 def test_probit_refuses_a_posterior_that_does_not_exist():

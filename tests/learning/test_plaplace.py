@@ -54,6 +54,22 @@ def test_p_2_is_the_sparse_solve_for_every_class(spread):
     assert np.array_equal(model.transduction_, model.function_.argmax(axis=1))
 
 
+@pytest.mark.parametrize("p", [1.2, 1.6, 4])
+def test_classes_solved_together_get_the_functions_that_they_get_alone(p):
+    graph = knncut.knn_graph(np.random.default_rng(0).random((600, 2)))
+    y, model = np.append(np.arange(33) % 11, [-1] * 567), knncut.PLaplaceClassifier(p=p, gamma=0.2)
+    together = model.fit(graph, y).function_
+    for name in (0, 7, 10):
+        alone = model.fit(graph, np.where(y < 0, -1, y == name)).function_
+        assert together[:, name] == pytest.approx(alone, abs=1e-3)
+
+
+def test_very_firm_labels_act_as_hard_ones():
+    graph, y = knncut.knn_graph(np.random.default_rng(0).random((2000, 2))), {0: 0, 1: 1, 2: 1}
+    hard, firm = (knncut.PLaplaceClassifier(gamma=gamma).fit(graph, y) for gamma in (0, 1e-7))
+    assert firm.function_ == pytest.approx(hard.function_, abs=1e-4)
+
+
 def test_labels_are_forgotten_below_the_dimension_and_kept_above_it():
     def contrast(n, p):
         X = np.random.default_rng(0).random((n, 3))

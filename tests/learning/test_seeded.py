@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from oracles import blobs
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_moons
 
 import knncut
 
@@ -39,6 +39,16 @@ def test_wrong_labels_are_held_but_do_not_spread(digits):
     found = knncut.SeededCutClassifier().fit(graph, y).transduction_
     assert np.array_equal(found[y >= 0], y[y >= 0])
     assert np.mean(found == digit) > 0.94
+
+
+def test_more_labels_help_where_classes_overlap():
+    X, moon = make_moons(3000, noise=0.3, random_state=11)
+    graph, model = knncut.knn_graph(X), knncut.SeededCutClassifier()
+    y = some_labels(moon, 500, seed=0)
+    found = model.fit(graph, y).transduction_
+    harmonic = knncut.PLaplaceClassifier().fit(graph, y).transduction_
+    assert np.array_equal(found[y >= 0], y[y >= 0])
+    assert np.mean(found == moon) > np.mean(harmonic == moon) + 0.004
 
 
 def test_unequal_classes_keep_their_sizes():

@@ -54,6 +54,12 @@ def test_validation_finds_a_weight_near_the_best(n_classes):
     assert np.array_equal(again.transduction_, model.transduction_)
 
 
+def test_many_classes_are_denoised():
+    X, truth = blobs([60] * 25, [[6 * (index // 5), 6 * (index % 5)] for index in range(25)])
+    y = np.where(np.arange(1500) % 5 == 0, np.random.default_rng(0).integers(25, size=1500), truth)
+    assert np.mean(knncut.TVClassifier().fit(X, y).transduction_ == truth) > 0.98
+
+
 def test_too_few_labels_are_named():
     X, truth = blobs([500, 500], [[0, 0], [2, 0]])
     with pytest.warns(knncut.KnncutWarning, match="4 labels among 1,000 rows.*SeededCut"):
