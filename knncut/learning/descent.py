@@ -41,10 +41,11 @@ def conjugate_gradients(
     """
     solution, direction, residual = (zeros(source.shape) for _ in range(3))
     residual += source
-    energy, error = np.zeros((2, 1, *source.shape[1:]))
+    error = zeros((1, *source.shape[1:]))
     for _ in range(_MAX_ITERATIONS):
         step = precondition(residual)
         before, error = error, dots(residual, step)
+        energy = dots(solution, source) - dots(solution, residual)
         if np.all(error <= allowance(solution, energy)):
             return solution, True
         add_scaled(step, _ratio(error, before), direction, direction)
@@ -52,7 +53,6 @@ def conjugate_gradients(
         stride = _ratio(error, dots(direction, image))
         add_scaled(solution, stride, direction, solution)
         add_scaled(residual, -stride, image, residual)
-        energy = energy + stride * error
     return solution, False
 
 

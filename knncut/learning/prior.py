@@ -43,6 +43,12 @@ class Prior:
         self._values, self._vectors = lowest_eigenpairs(
             problem, task.component, count, seed, workers
         )
+        # Merris's bound on the top eigenvalue: a degree plus the mean degree of the neighbours.
+        degree = task.degree
+        bounds = degree + (task.edges @ degree) / np.where(degree > 0, degree, 1)
+        self._top = float(bounds.max()) * 1.01 or 1.0
+        # Rounding can turn a positive eigenvalue into 0, which would leave the prior flat.
+        self._values = np.maximum(self._values, np.finfo(float).eps * self._top)
         self.alpha = alpha
         self.tau = float(np.sqrt(np.append(self._values, 1)[0])) if tau is None else tau
 
@@ -54,11 +60,7 @@ class Prior:
         self.component, self.left_out = task.component, np.ones(len(sizes), dtype=bool)
         self.left_out[largest] = False
         self.smooth = self.basis[:, : len(largest) + n_modes]
-        # Merris's bound on the top eigenvalue: a degree plus the mean degree of the neighbours.
-        degree = task.degree
-        bounds = degree + (task.edges @ degree) / np.where(degree > 0, degree, 1)
         self.tie = (degree + self.tau**2) ** alpha
-        self._top = float(bounds.max()) * 1.01 or 1.0
         # Chebyshev's recurrence wants a spectrum that is centred on 0.
         level, shift = finest_level(problem), np.full(task.n_vertices, -self._top / 2)
         self._centered = Grid(level.indptr, level.indices, level.edge_weight, shift, np.empty(0))

@@ -123,6 +123,23 @@ def bits_of(typing: Any, value: Any) -> Any:
     return result(value), emit
 
 
+@intrinsic
+def sqrt(typing: Any, value: Any) -> Any:
+    """The square root of a float, or of a vector of them."""
+    name = (
+        f"v{value.width}f{value.dtype.bitwidth}"
+        if isinstance(value, Vector)
+        else f"f{value.bitwidth}"
+    )
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(values[0].type, [values[0].type])
+        root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.{name}")
+        return builder.call(root, values)
+
+    return value(value), emit
+
+
 def _compare(symbol: str, builder: Any, left: Any, right: Any) -> Any:
     is_whole = isinstance(left.type.element, ir.IntType)
     return (builder.icmp_signed if is_whole else builder.fcmp_ordered)(symbol, left, right)

@@ -48,7 +48,7 @@ def test_more_labels_help_where_classes_overlap():
     found = model.fit(graph, y).transduction_
     harmonic = knncut.PLaplaceClassifier().fit(graph, y).transduction_
     assert np.array_equal(found[y >= 0], y[y >= 0])
-    assert np.mean(found == moon) > np.mean(harmonic == moon) + 0.004
+    assert np.sum(found != moon) < 0.97 * np.sum(harmonic != moon)
 
 
 def test_unequal_classes_keep_their_sizes():
