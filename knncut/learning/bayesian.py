@@ -33,7 +33,9 @@ NOISES = ("gaussian", "probit")
 
 # Eigenvectors only speed up a fit, but they are all that suggestions see of the covariance.
 _FITTING_MODES, _SUGGESTING_MODES = 24, 64
-_MIN_AMPLITUDE = 1e-6
+# Labels this many times firmer than the prior are as good as exact, and firmer ones lose digits.
+_MAX_FIRMNESS = 1e9
+_MIN_MISFIT = 1e-14
 _MIN_DOUBT = 1e-6
 _BYTES_PER_SAMPLED_VALUE = 48
 
@@ -134,7 +136,8 @@ class BayesianGraphClassifier(GraphClassifier):
         )
         shape = (task.n_vertices, n_samples, self._mode.shape[1])
         with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
-            posterior = Posterior(self._precision, self._label_sharpness, workers)
+            sharpness = task.n_votes[task.labeled] / self._noise
+            posterior = Posterior(self._precision, sharpness, workers)
             means = self._mode[:, None]
             if self._probit is not None:
                 _check_chain_size(self._probit)
@@ -158,7 +161,7 @@ class BayesianGraphClassifier(GraphClassifier):
             alpha = self._precision.prior.alpha
             prior = Prior(task, alpha, self.tau_, _SUGGESTING_MODES, self._seed, workers)
             factor = covariance_factor(prior, self._precision.vertices, self._sharpness)
-            total = self._variance + self.gamma**2
+            total = self._variance + self._noise
             picks = most_informative(task, factor, total, self._doubt, count, workers)
         return rank_rows(self.graph_.canonical, task, picks, count)
 
@@ -176,14 +179,16 @@ class BayesianGraphClassifier(GraphClassifier):
         prior = Prior(task, self.alpha, self.tau, _FITTING_MODES, seed, workers)
         vertices = np.flatnonzero(task.labeled)
         self._precision = Precision(prior, vertices, workers)
-        self._label_sharpness = sharpness = task.n_votes[vertices] / self.gamma**2
+        self._noise = self.gamma**2
         if self._probit is None:
+            self._noise = max(self._noise, 1 / (_MAX_FIRMNESS * (prior.tie.max() or 1)))
+            sharpness = task.n_votes[vertices] / self._noise
             posterior = Posterior(self._precision, sharpness, workers)
             observed = 2 * task.targets[vertices] - 1
             mode = posterior.mean(observed)
             # Twice the least energy, for each label, is the likeliest factor on all variances.
-            energy = np.mean(sharpness @ (1 - mode[vertices] * observed))
-            amplitude = max(energy / task.n_votes.sum(), _MIN_AMPLITUDE)
+            misfit = np.mean(1 - mode[vertices] * observed, axis=1)
+            amplitude = max(np.average(misfit, weights=sharpness), _MIN_MISFIT) / self._noise
         else:
             mode, amplitude = find_mode(self._precision, self._probit, workers), 1.0
             # Laplace's approximation, at the classes' mean curvature.
@@ -194,7 +199,7 @@ class BayesianGraphClassifier(GraphClassifier):
 
         self.tau_, self.function_ = prior.tau, squeeze(task.per_row(mode))
         self.std_ = np.where(task.reached, task.per_row(np.sqrt(self._variance)), np.inf)
-        scores = mode / np.sqrt(amplitude * (self._variance + self.gamma**2))[:, None]
+        scores = mode / np.sqrt(amplitude * (self._variance + self._noise))[:, None]
         scores = np.hstack([-scores, scores]) if task.n_classes == 2 else scores
         distributions = softmax(log_ndtr(scores), axis=1)
         self._doubt = np.maximum(1 - margins(distributions), _MIN_DOUBT)

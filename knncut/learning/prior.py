@@ -67,13 +67,15 @@ class Prior:
 
     def power(self, exponent: float, workers: Workers) -> Operator:
         """Multiplication of a block by (Δ + τ²)^exponent."""
+        if self.complete:
+            return _scale_along(self.basis, self.stiffness ** (exponent / self.alpha))
         shift, values, vectors = self.tau**2, self._values, self._vectors
         at_zero = shift**exponent
         polynomial = Chebyshev([at_zero], domain=[0, self._top])
         if exponent % 1 == 0 and exponent <= Chebyshev.maxpower:
             polynomial = (Chebyshev.identity(domain=polynomial.domain) + shift) ** int(exponent)
             return lambda block: self._apply(polynomial, block, workers)
-        if len(values) and not self.complete:
+        if len(values):
             # As a constant plus x times a polynomial, it is exact on every component's constant.
             quotient = self._fit(
                 lambda x: ((x + shift) ** exponent - at_zero) / x, values[-1] / 1.1, _POWER_ERROR

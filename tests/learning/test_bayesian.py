@@ -89,6 +89,14 @@ def test_many_small_components_get_the_dense_posterior(options, monkeypatch):
     assert np.quantile(found.std_ / dense.std_, [0.05, 0.95]) == pytest.approx(1, abs=0.35)
 
 
+def test_labels_far_firmer_than_the_prior_are_interpolated(exact):
+    graph, y = two_clouds()
+    firm = knncut.BayesianGraphClassifier(gamma=1e-3).fit(graph, y)
+    light = knncut.BayesianGraphClassifier().fit(knncut.Graph(graph.adjacency * 1e-50), y)
+    assert light.function_ == pytest.approx(firm.function_, abs=0.01)
+    assert np.mean(light.transduction_ == firm.transduction_) > 0.99
+
+
 def test_probit_refuses_a_posterior_that_does_not_exist():
     graph = nx.disjoint_union(nx.path_graph(3), nx.path_graph(3))
     with pytest.raises(ValueError, match="positive tau"):
