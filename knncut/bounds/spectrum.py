@@ -5,33 +5,37 @@ eigenvalue. So the proof here is a dense solve, or Sylvester's law of inertia, e
 its rounding error; iterative values only say where to count.
 """
 
-import time
 from contextlib import suppress
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
-from knncut.graph.canonical import find_components
-from knncut.runtime.arrays import Floats
+from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.workers import Workers
 from knncut.solvers.isolated import Isolated
 from knncut.solvers.matrices import factor_size, scaled_laplacian
 from knncut.solvers.problem import Problem
-from knncut.solvers.spectral.eigen import MAX_VECTORS, lowest_eigenpairs
-
-MAX_DENSE = 1000
+from knncut.solvers.spectral.eigen import MAX_DENSE, MAX_VECTORS, lowest_eigenpairs
 
 _EPSILON = np.finfo(np.float64).eps
 _MAX_VERTICES = 300_000
 _MAX_FACTOR_SIZE = 200_000_000
 _BYTES_PER_FACTOR_ENTRY = 24
 _MAX_COUNTS = 8
-# The eigensolver has no clock, so it is asked only for the entries that it should deliver in time.
+# The solvers have no clock, so they get only what should take a third of the time or less.
 _ENTRIES_PER_SECOND = 100_000
+_DENSE_CUBE_PER_SECOND = 4e9
+_ALWAYS_DENSE = 200
 # A count is taken this far under an estimate, which is itself a little high.
 _MARGIN = 0.995
+
+
+def fits_dense(n_vertices: int, seconds: float) -> bool:
+    """Whether a dense solve is affordable."""
+    in_time = n_vertices**3 <= _DENSE_CUBE_PER_SECOND * seconds
+    return n_vertices <= (MAX_DENSE if in_time else _ALWAYS_DENSE)
 
 
 def dense_floors(edges: sparse.csr_array, mass: Floats, count: int) -> Floats:
@@ -43,34 +47,35 @@ def dense_floors(edges: sparse.csr_array, mass: Floats, count: int) -> Floats:
     return np.maximum(values - 20 * len(mass) * _EPSILON * _norm_bound(matrix), 0.0)
 
 
-def counted_floors(
-    problem: Problem, mass: Floats, to_beat: float, deadline: float, workers: Workers
+def estimate_spectrum(
+    problem: Problem, component: Integers, seconds: float, workers: Workers
 ) -> Floats:
-    """Lower bounds on the n_clusters lowest eigenvalues, as far as the time allows.
-
-    No proof is tried if the eigenvalues seem to add up to less than `to_beat`.
-    """
-    floors, component = np.zeros(problem.n_clusters), find_components(problem.edges)
+    """Unproven values just under the n_clusters lowest eigenvalues; 0 if no count could follow."""
     n_components = int(component.max()) + 1
-    affordable = _ENTRIES_PER_SECOND * (deadline - time.monotonic()) / problem.n_vertices
+    affordable = _ENTRIES_PER_SECOND * seconds / problem.n_vertices
     count = int(min(problem.n_clusters - n_components, MAX_VECTORS, affordable))
     if count < 1 or not _factor_fits(problem.edges):
-        return floors
-    estimates = lowest_eigenpairs(problem, component, count, 0, workers).values
+        return np.zeros(problem.n_clusters)
+    values = _MARGIN * lowest_eigenpairs(problem, component, count, 0, workers).values
     n_unestimated = problem.n_clusters - n_components - count
-    if _MARGIN * (estimates.sum() + n_unestimated * estimates[-1]) <= to_beat:
-        return floors
+    return np.pad(np.pad(values, (0, n_unestimated), "edge"), (n_components, 0))
 
-    picks = np.unique(np.linspace(0, count, _MAX_COUNTS, endpoint=False).astype(int))
-    # The last two are for an eigenvalue that the estimates have missed.
-    shifts = [*(_MARGIN * estimates[picks[::-1]]), estimates[0] / 2, estimates[0] / 8]
-    with Isolated(deadline) as child, suppress(TimeoutError, MemoryError, ChildProcessError):
-        child.keep(InertiaCounter, problem.edges, mass)
-        for shift in shifts:
-            n_below, floor = child.call_kept(shift)
-            floors[n_below:] = np.maximum(floors[n_below:], floor)
-            if n_below <= n_components:
-                break
+
+def counted_floors(
+    edges: sparse.csr_array, mass: Floats, estimates: Floats, child: Isolated
+) -> Floats:
+    """Lower bounds on the eigenvalues that were estimated, as far as the child's time allows."""
+    floors, levels = np.zeros(len(estimates)), np.unique(estimates[estimates > 0])
+    picks = np.unique(np.linspace(0, len(levels), _MAX_COUNTS, endpoint=False).astype(int))
+    # Time may run out, so the count that proves the most comes first.
+    shifts = sorted(levels[picks], key=lambda shift: -shift * np.sum(estimates >= shift))
+    with suppress(TimeoutError, MemoryError, ChildProcessError):
+        child.keep(InertiaCounter, edges, mass)
+        # The last two are for an eigenvalue that the estimates have missed.
+        for shift in [*shifts, levels[0] / 2, levels[0] / 8]:
+            if (floors[estimates > 0] < _MARGIN * shift).any():
+                n_below, floor = child.call_kept(shift)
+                floors[n_below:] = np.maximum(floors[n_below:], floor)
     return floors
 
 

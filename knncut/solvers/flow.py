@@ -6,6 +6,7 @@ from scipy import sparse
 from knncut.runtime.arrays import Flags, Floats
 from knncut.runtime.workers import Workers
 from knncut.solvers.flow_kernels import Network, push_flow
+from knncut.solvers.matrices import reverse_arcs
 
 # About a tenth of a second's work, between which Ctrl-C can be heard.
 _ARCS_PER_CALL = 2**23
@@ -18,14 +19,11 @@ def minimum_cut(edges: sparse.csr_array, surplus: Floats, workers: Workers | Non
     """
     edges = edges.sorted_indices()
     n_vertices, indptr = edges.shape[0], edges.indptr.astype(np.uint32)
-    arcs = np.arange(edges.nnz, dtype=np.uint32)
     network = Network(
         start=indptr[:-1],
         stop=indptr[1:],
         head=edges.indices.astype(np.uint32),
-        reverse=sparse.csr_array((arcs, edges.indices, edges.indptr), shape=edges.shape)
-        .tocsc()
-        .data,
+        reverse=reverse_arcs(edges),
         residual=edges.data.astype(np.float64),
         surplus=np.array(surplus, dtype=np.float64),
     )

@@ -28,11 +28,12 @@ class Isolated:
     """A child process for the length of a `with` block.
 
     A call that is still running at `deadline`, a reading of `time.monotonic`, raises
-    `TimeoutError`; so does every later one.
+    `TimeoutError`; so does every later one. During a call, `meanwhile` does short steps of the
+    caller's own work, and returns whether it has more.
     """
 
-    def __init__(self, deadline: float) -> None:
-        self._deadline = deadline
+    def __init__(self, deadline: float, meanwhile: Callable[[], bool] = lambda: False) -> None:
+        self._deadline, self._meanwhile = deadline, meanwhile
         self._child = _take_child()
         self._courier = ThreadPoolExecutor(1, thread_name_prefix="knncut")
         self._busy = False
@@ -68,7 +69,7 @@ class Isolated:
         self._busy = True
         reply = self._courier.submit(self._exchange, request)
         # Short waits, since on Windows Ctrl-C does not end a long one.
-        while not wait([reply], _POLL_SECONDS).done:
+        while not wait([reply], 0 if self._meanwhile() else _POLL_SECONDS).done:
             if time.monotonic() >= self._deadline:
                 raise TimeoutError
         result, error = reply.result()

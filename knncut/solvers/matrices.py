@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from knncut.runtime.arrays import Floats
+from knncut.runtime.arrays import Floats, Integers
 from knncut.solvers.problem import Problem
 
 
@@ -26,6 +26,12 @@ def incidence(edges: sparse.csr_array) -> tuple[sparse.csr_array, Floats]:
     upper = sparse.triu(edges, format="coo")
     identity = sparse.eye_array(edges.shape[0], format="csr")
     return identity[upper.row] - identity[upper.col], upper.data
+
+
+def reverse_arcs(edges: sparse.csr_array) -> Integers:
+    """The entry ji for each entry ij of a symmetric matrix with sorted rows."""
+    arcs = np.arange(edges.nnz, dtype=np.uint32)
+    return sparse.csr_array((arcs, edges.indices, edges.indptr), shape=edges.shape).tocsc().data
 
 
 def factor_size(edges: sparse.csr_array) -> int:

@@ -11,7 +11,9 @@ def quick_bound(graph, *problem):
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
-def test_it_is_never_above_the_optimum(objective):
+def test_it_is_never_above_the_optimum(objective, monkeypatch):
+    # Without eigenvalues, which have their own tests, flows are what is tested.
+    monkeypatch.setattr("knncut.bounds.bound.dense_floors", lambda *_: np.zeros(1))
     shares = []
     for seed in range(200):
         rng = np.random.default_rng([seed, len(objective)])
@@ -53,18 +55,29 @@ def test_flows_come_close_on_a_geometric_graph(objective):
     assert 0.85 * value < knncut.lower_bound(graph, objective, time_limit=np.inf) <= value
 
 
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("n_copies", [1, 2])
+def test_flows_come_close_when_many_clusters_are_real(objective, n_copies):
+    ring = nx.disjoint_union_all([nx.grid_2d_graph(4, 4)] * 6)
+    ring.add_weighted_edges_from((16 * grid, (16 * grid + 31) % 96, 1) for grid in range(6))
+    graph, labels = nx.disjoint_union_all([ring] * n_copies), np.arange(96 * n_copies) // 16
+    value = knncut.cut_value(graph, labels, objective)
+    assert 0.8 * value < knncut.lower_bound(graph, objective, 6 * n_copies, time_limit=np.inf)
+
+
 def test_an_uneven_cut_is_bounded_tightly():
     lollipop = nx.lollipop_graph(20, 3)
     assert knncut.lower_bound(lollipop) == pytest.approx(1 / 3, rel=0.02)
 
 
 def test_a_large_graph_gets_the_spectral_bound_from_inertia_counts(monkeypatch):
-    monkeypatch.setattr("knncut.bounds.bound._flow_bounds", lambda *_: iter(()))
-    graph = nx.random_regular_graph(8, 1100, seed=0)
+    monkeypatch.setattr("knncut.bounds.bound.flow_bounds", lambda *_: iter(()))
+    monkeypatch.setattr("knncut.bounds.spectrum.MAX_DENSE", 200)
+    graph = nx.random_regular_graph(8, 500, seed=0)
     eigenvalues = np.linalg.eigvalsh(nx.laplacian_matrix(graph).toarray())[:3]
     problem = knncut.Graph(graph), "ratio", 3
     bound = knncut.lower_bound(*problem, time_limit=np.inf, progress=True)
-    assert 0.99 < bound / (eigenvalues.sum() / 1100) < 1
+    assert 0.99 < bound / (eigenvalues.sum() / 500) < 1
 
 
 def test_trivial_problems_have_bound_0():
@@ -75,7 +88,7 @@ def test_trivial_problems_have_bound_0():
 def test_bad_input_is_refused():
     with pytest.raises(ValueError, match="Cannot make 4 clusters of 3"):
         knncut.lower_bound(nx.path_graph(3), n_clusters=4)
-    with pytest.raises(ValueError, match="more than 0 seconds"):
+    with pytest.raises(ValueError, match="time_limit must be a number above 0"):
         knncut.lower_bound(nx.path_graph(3), time_limit=0)
     with pytest.raises(TypeError, match="knn_graph"):
         knncut.lower_bound(np.eye(3))

@@ -6,10 +6,7 @@ from scipy import linalg, sparse
 
 import knncut
 from knncut.bounds import spectrum
-from knncut.objectives.objective import check_objective
-from knncut.runtime.workers import Workers
-from knncut.solvers.problem import Problem
-from knncut.solvers.spectral.eigen import Eigenpairs
+from knncut.solvers.isolated import Isolated
 
 
 def eigenvalues_of(edges, mass):
@@ -42,12 +39,11 @@ def test_an_eigenvalue_lost_in_rounding_gets_floor_0():
 
 
 @pytest.mark.parametrize("first_found", [1, 2])
-def test_counts_hold_even_if_the_eigensolver_skips_an_eigenvalue(first_found, monkeypatch):
+def test_counts_hold_even_if_the_eigensolver_skips_an_eigenvalue(first_found):
     edges, ones = knncut.Graph(nx.path_graph(50)).adjacency, np.ones(50)
     eigenvalues = eigenvalues_of(edges, ones)
-    found = Eigenpairs(eigenvalues[first_found : first_found + 3], None)
-    monkeypatch.setattr(spectrum, "lowest_eigenpairs", lambda *_: found)
-    problem = Problem(edges, ones.astype(np.int64), check_objective("ratio"), 4)
-    floors = spectrum.counted_floors(problem, ones, 0.0, np.inf, Workers())[1:]
+    estimates = np.append(0, 0.995 * eigenvalues[first_found : first_found + 3])
+    with Isolated(np.inf) as child:
+        floors = spectrum.counted_floors(edges, ones, estimates, child)[1:]
     assert (floors <= eigenvalues[1:4]).all()
     assert (floors >= (0.99 if first_found == 1 else 0.4) * eigenvalues[1:4]).all()

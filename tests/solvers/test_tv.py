@@ -141,8 +141,8 @@ def test_large_graphs_are_refused():
         ({"solver": "OSQP"}, ValueError, "not of 'multilevel'"),
         ({"method": "tv", "solver": 3}, TypeError, "name of a cvxpy solver"),
         ({"method": "spectral", "time_limit": 1}, ValueError, "time_limit applies"),
-        ({"method": "tv", "time_limit": float("nan")}, ValueError, "more than 0"),
-        ({"method": "tv", "time_limit": "1"}, TypeError, "number of seconds"),
+        ({"method": "tv", "time_limit": float("nan")}, ValueError, "above 0"),
+        ({"method": "tv", "time_limit": "1"}, TypeError, "time_limit must be a number"),
     ],
 )
 def test_options_that_would_be_ignored_are_refused(options, error, message):

@@ -27,7 +27,7 @@ from knncut.solvers.spectral.multigrid import Multigrid, thin_out
 MAX_VECTORS = 200
 
 _ALWAYS_DENSE = 400
-_MAX_DENSE = 2000
+MAX_DENSE = 2000
 _COARSEST = 150
 # LOBPCG needs five vertices for each vector, and a coarse level should resolve them too.
 _VERTICES_PER_VECTOR = 6
@@ -50,9 +50,9 @@ class Eigenpairs(NamedTuple):
 def check_size(n_vertices: int, n_vectors: int, remedy: str) -> None:
     """Refuse more eigenvectors than can be had in reasonable time and memory."""
     job = f"Finding {n_vectors:,} eigenvectors of a graph of {n_vertices:,} vertices"
-    if n_vectors > MAX_VECTORS and n_vertices > _MAX_DENSE:
+    if n_vectors > MAX_VECTORS and n_vertices > MAX_DENSE:
         raise ValueError(
-            f"{job} is past the limit of {MAX_VECTORS}, which holds above {_MAX_DENSE:,} vertices. "
+            f"{job} is past the limit of {MAX_VECTORS}, which holds above {MAX_DENSE:,} vertices. "
             + remedy
         )
     check_memory(_BYTES_PER_ENTRY * n_vertices * (n_vectors + 1), job, remedy)
@@ -85,7 +85,7 @@ def _solve(
 ) -> Eigenpairs:
     n_components = int(component.max()) + 1
     enough = _VERTICES_PER_VECTOR * width
-    if len(level.mass) <= min(max(_ALWAYS_DENSE, 4 * enough), _MAX_DENSE):
+    if len(level.mass) <= min(max(_ALWAYS_DENSE, 4 * enough), MAX_DENSE):
         values, vectors = _dense_pairs(level, component)
         return Eigenpairs(values[:width], vectors[:, :width])
 
@@ -97,7 +97,7 @@ def _solve(
         levels.append(step.level)
         components.append(restrict(components[-1], step))
 
-    if len(levels[-1].mass) <= _MAX_DENSE:
+    if len(levels[-1].mass) <= MAX_DENSE:
         values, vectors = _dense_pairs(levels[-1], components[-1])
         shift = max(values[width - 1] / 100, 1e-14)
         multigrid = Multigrid(shift, (vectors / (np.abs(values) + shift)) @ vectors.T)
