@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from knncut.graph.graph import Graph
+from knncut.graph.per_row_kernels import number_by_first_use
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.checks import warn
 
@@ -25,7 +26,8 @@ def _one_per_row(graph: Graph, values: Any, name: str) -> Array:
             f"got shape {array.shape}."
         )
     # NumPy would turn the -1 in ["a", -1] into text.
-    return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+    is_listed_text = array.dtype.kind in "US" and array is not values
+    return np.asarray(values, dtype=object) if is_listed_text else array
 
 
 def vertex_function(graph: Graph, u: Any) -> Floats:
@@ -39,7 +41,8 @@ def vertex_function(graph: Graph, u: Any) -> Floats:
     vertex_of_row = graph.canonical.vertex_of_row
     on_vertices = np.empty(graph.n_vertices)
     on_vertices[vertex_of_row] = values
-    if not np.allclose(on_vertices[vertex_of_row], values, rtol=1e-9, atol=0):
+    has_copies = graph.n_vertices < graph.n_rows
+    if has_copies and not np.allclose(on_vertices[vertex_of_row], values, rtol=1e-9, atol=0):
         row = np.abs(on_vertices[vertex_of_row] - values).argmax()
         raise ValueError(
             f"u differs between row {row} and a copy of that row. Copies are one vertex, so they "
@@ -54,7 +57,7 @@ def vertex_labels(graph: Graph, labels: Any, name: str = "labels") -> Integers:
     vertex_of_row = graph.canonical.vertex_of_row
     on_vertices = np.empty(graph.n_vertices, dtype=np.int32)
     on_vertices[vertex_of_row] = codes
-    if (on_vertices[vertex_of_row] != codes).any():
+    if graph.n_vertices < graph.n_rows and (on_vertices[vertex_of_row] != codes).any():
         votes, counts = np.unique([vertex_of_row, codes], axis=1, return_counts=True)
         ranked = votes[:, np.lexsort((-counts, votes[0]))]
         on_vertices[:] = ranked[1, np.unique(ranked[0], return_index=True)[1]]
@@ -68,20 +71,20 @@ def vertex_labels(graph: Graph, labels: Any, name: str = "labels") -> Integers:
 
 def renumber(labels: Integers) -> Integers:
     """Number the clusters from 0 in the order of their first vertices; -1 stays -1."""
-    first_vertex = np.full(labels.max() + 2, len(labels))
-    np.minimum.at(first_vertex, labels, np.arange(len(labels)))
-    number = np.append(first_vertex[:-1].argsort().argsort(), UNLABELED)
-    return number.astype(np.int32)[labels]
+    renumbered = labels.astype(np.int32)
+    number_by_first_use(renumbered, np.full(renumbered.max() + 1, UNLABELED, dtype=np.int32))
+    return renumbered
 
 
 def _encode(labels: Array, name: str) -> Integers:
-    if labels.dtype.kind not in "biu":
-        for row, label in enumerate(labels.tolist()):
-            # NaN, and pandas' NA, are the values that do not equal themselves.
-            if label is None or str(label == label) != "True":
-                raise ValueError(f"{name} is missing at row {row}. Use -1 to leave a row out.")
-    labeled = labels != UNLABELED
-    codes = np.full(len(labels), UNLABELED, dtype=np.int32)
-    known = labels[labeled].astype(str) if labels.dtype == object else labels[labeled]
-    codes[labeled] = np.unique(known, return_inverse=True)[1]
-    return codes
+    """Codes from 0 to under the number of rows, in an order that ignores that of the rows."""
+    if labels.dtype.kind in "iu" and labels.min() >= UNLABELED and labels.max() < len(labels):
+        return labels
+    values = labels.tolist()
+    code_of = {label: code for code, label in enumerate(sorted(set(values), key=str))}
+    # NaN, and pandas' NA, are the values that do not equal themselves.
+    if missing := {label for label in code_of if label is None or str(label == label) != "True"}:
+        row = next(row for row, label in enumerate(values) if label in missing)
+        raise ValueError(f"{name} is missing at row {row}. Use -1 to leave a row out.")
+    code_of[UNLABELED] = UNLABELED
+    return np.fromiter(map(code_of.get, values), np.int32, len(values))

@@ -8,8 +8,8 @@ from scipy import sparse
 
 from knncut.graph.graph import check_graph
 from knncut.graph.per_row import vertex_labels
-from knncut.objectives.kernels import balance, sum_clusters
-from knncut.runtime.arrays import Integers
+from knncut.objectives.kernels import fill_balances, sum_clusters
+from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import check_choice
 
 
@@ -25,11 +25,17 @@ class Objective:
     by_volume: bool
     capped: bool
 
-    def factor(self, n_rows: int, n_clusters: int) -> float:
+    def factor(self, n_rows: float, n_clusters: int) -> float:
         """The constant in front of the sum."""
         if self.capped:
             return 1 / n_clusters
         return 1.0 if self.by_volume else 1 / n_rows
+
+    def balances(self, mass: Floats, other_mass: Floats, n_clusters: int) -> Floats:
+        """What the cuts of clusters with these masses are divided by."""
+        balances = np.empty(mass.size)
+        fill_balances(mass.ravel(), other_mass.ravel(), n_clusters, self.capped, balances)
+        return balances.reshape(mass.shape)
 
     def value(self, edges: sparse.csr_array, copies: Integers, labels: Integers) -> float:
         """The value of labels that run from 0 without gaps, -1 leaving a vertex out."""
@@ -37,18 +43,16 @@ class Objective:
         if n_clusters < 2:
             return 0.0
         labels = labels.astype(np.int32, copy=False)
-        cuts, volumes = np.zeros((2, n_clusters))
-        sum_clusters(edges.indptr, edges.indices, edges.data, copies, labels, cuts, volumes)
-        sizes = np.bincount(labels + 1, copies)[1:]
-        masses = volumes if self.by_volume else sizes
-        others = masses.sum() - masses
-        # Subtraction would lose the others when one cluster outweighs them by 1e16.
-        others[masses.argmax()] = np.delete(masses, masses.argmax()).sum()
-        terms = (
-            cut / balance(mass, other_mass, n_clusters, self.capped)
-            for cut, mass, other_mass in zip(cuts, masses, others, strict=True)
+        cuts, masses = np.zeros((2, n_clusters))
+        sum_clusters(
+            edges.indptr, edges.indices, edges.data, copies, labels, self.by_volume, cuts, masses
         )
-        return float(self.factor(sizes.sum(), n_clusters) * sum(terms))
+        total, heaviest = masses.sum(), masses.argmax()
+        others = total - masses
+        # Subtraction would lose the others when one cluster outweighs them by 1e16.
+        others[heaviest] = masses[:heaviest].sum() + masses[heaviest + 1 :].sum()
+        terms = cuts / self.balances(masses, others, n_clusters)
+        return float(self.factor(total, n_clusters) * terms.sum())
 
 
 OBJECTIVES = {

@@ -1,13 +1,14 @@
 """Total variation of a function on a graph."""
 
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 
 from knncut.graph.graph import Graph, check_graph
 from knncut.graph.per_row import vertex_function
+from knncut.objectives.kernels import list_jumps, sum_jumps
 from knncut.points.geometry import radius_as_length
+from knncut.runtime.checks import check_number
 
 
 def total_variation(graph: Any, u: Any, p: float = 1) -> float:
@@ -25,16 +26,15 @@ def total_variation(graph: Any, u: Any, p: float = 1) -> float:
     >>> knncut.total_variation(networkx.path_graph(3), [0, 1, 3], p=2)
     5.0
     """
-    if not isinstance(p, Real) or not 0 < p < np.inf:
-        raise ValueError(f"p must be a positive, finite number; got {p!r}.")
-    graph = check_graph(graph)
-    values, edges = vertex_function(graph, u), graph.canonical.edges
-    jumps = np.repeat(values, np.diff(edges.indptr))
-    jumps -= values[edges.indices]
-    np.abs(jumps, out=jumps)
-    jumps **= p
-    jumps *= edges.data
-    return float(jumps.sum() / 2)
+    p, graph = check_number("p", p), check_graph(graph)
+    edges, values = graph.canonical.edges, vertex_function(graph, u)
+    if p in (1, 2):
+        return sum_jumps(edges.indptr, edges.indices, edges.data, values, p == 2)
+    # NumPy's powers are vectorised, and a kernel's are not.
+    listed = np.empty((2, graph.n_edges + 1))
+    n_listed = list_jumps(edges.indptr, edges.indices, edges.data, values, listed)
+    jumps, weights = listed[:, :n_listed]
+    return float(np.einsum("i,i", weights, np.power(jumps, p, out=jumps)))
 
 
 def gtv(graph: Any, u: Any, dim: float | Literal["auto"] | None = None) -> float:
@@ -91,6 +91,4 @@ def _check_dim(graph: Graph, dim: Any) -> float:
                 "Pass a number, such as round(knncut.knn_graph(X, 10).intrinsic_dim)."
             )
         return max(1, round(graph.intrinsic_dim))
-    if not isinstance(dim, Real) or not 0 < float(dim) < np.inf:
-        raise ValueError(f"dim must be a positive, finite number or 'auto'; got {dim!r}.")
-    return float(dim)
+    return check_number("dim", dim)

@@ -21,6 +21,15 @@ def scaled_laplacian(edges: sparse.csr_array, mass: Floats) -> sparse.csr_array:
     return (sparse.diags_array(edges.sum(axis=1) / mass) - scaling @ edges @ scaling).tocsr()
 
 
+def dense_laplacian(edges: sparse.csr_array, mass: Floats) -> Floats:
+    """`scaled_laplacian` as a full array."""
+    matrix, scaling = edges.toarray(), mass**-0.5
+    np.fill_diagonal(matrix, -matrix.sum(axis=1))
+    matrix *= -scaling
+    matrix *= scaling[:, None]
+    return matrix
+
+
 def incidence(edges: sparse.csr_array) -> tuple[sparse.csr_array, Floats]:
     """The matrix D with (D u)_e = u_i - u_j for each edge e = ij, and the edges' weights."""
     upper = sparse.triu(edges, format="coo")

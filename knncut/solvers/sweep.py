@@ -6,7 +6,7 @@ import numpy as np
 
 from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.solvers.problem import Problem
-from knncut.solvers.sweep_kernels import cut_prefixes, fill_balances
+from knncut.solvers.sweep_kernels import cut_prefixes
 
 
 class Sweep(NamedTuple):
@@ -51,22 +51,15 @@ class Region:
         cut_prefixes(edges.indptr, edges.indices, edges.data, order, rank, cuts)
         masses = _side_sums(self._mass[order])
         cuts[masses.min(axis=0) == 0] = 0.0
-        inverses = 1 / self._balances(masses)
+        problem, others = self._problem, masses[::-1] + self._outer_mass
+        inverses = 1 / problem.objective.balances(masses, others, problem.n_clusters)
         outer_cost = (_side_sums(self._outer_weight[order]) * inverses).sum(axis=0)
         inverse = inverses.sum(axis=0)
         cost = cuts * inverse + outer_cost
         smaller_size = _side_sums(self._copies[order]).min(axis=0)
-        allowed = np.flatnonzero(smaller_size >= self._problem.min_size)
+        allowed = np.flatnonzero(smaller_size >= problem.min_size)
         best = int(allowed[cost[allowed].argmin()]) if len(allowed) else None
         return Sweep(order, 1 / inverse, outer_cost, cost, best)
-
-    def _balances(self, masses: Floats) -> Floats:
-        problem, others = self._problem, masses[::-1] + self._outer_mass
-        balances = np.empty(masses.size)
-        fill_balances(
-            masses.ravel(), others.ravel(), problem.n_clusters, problem.objective.capped, balances
-        )
-        return balances.reshape(masses.shape)
 
 
 def _side_sums(values: Floats | Integers) -> Floats:

@@ -1,6 +1,5 @@
 """The loops behind a sweep over level sets."""
 
-from knncut.objectives.kernels import balance
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import kernel
 
@@ -29,12 +28,3 @@ def cut_prefixes(
             error += (total - (rounded - absorbed)) + (change - absorbed)
             total = rounded
         cuts[position] = max(total + error, 0.0)
-
-
-@kernel
-def fill_balances(
-    mass: Floats, other_mass: Floats, n_clusters: int, capped: bool, balances: Floats
-) -> None:
-    """The balance of each of some clusters."""
-    for index in range(len(mass)):
-        balances[index] = balance(mass[index], other_mass[index], n_clusters, capped)

@@ -24,9 +24,24 @@ def eigenvalues_of(graph, embedding):
         square_graph(900),
         knncut.Graph(nx.random_regular_graph(4, 700, seed=0)),
         knncut.Graph(nx.path_graph(800)),
+        knncut.Graph(nx.hypercube_graph(9)),
+        knncut.Graph(nx.star_graph(400)),
+        knncut.Graph(nx.complete_graph(200)),
+        knncut.Graph(nx.barabasi_albert_graph(600, 3, seed=0)),
         knncut.Graph(sparse.block_diag([square_graph(300, seed).adjacency for seed in range(3)])),
     ],
-    ids=["small", "copies", "square", "expander", "path", "disconnected"],
+    ids=[
+        "small",
+        "copies",
+        "square",
+        "expander",
+        "path",
+        "cube",
+        "star",
+        "complete",
+        "hubs",
+        "apart",
+    ],
 )
 def test_the_embedding_has_scipys_eigenvalues(graph, normalized):
     weights = graph.adjacency.toarray()
