@@ -2,13 +2,13 @@
 
 import json
 import os
-import zipfile
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from knncut.graph.canonical import Canonical, canonical_graph
+from knncut.graph.canonical import Canonical, canonical_graph, find_components
+from knncut.graph.supplied import is_tidy
 from knncut.neighbors.links import Links
 from knncut.runtime.arrays import Array, Integers
 from knncut.runtime.atomic import replacing
@@ -17,19 +17,19 @@ FilePath = str | os.PathLike[str]
 
 FORMAT = "knncut graph"
 VERSION = 1
-FACTS = (
-    "nodes",
-    "k",
-    "radius",
-    "dim",
-    "intrinsic_dim",
-    "metric",
-    "period",
-    "weights",
-    "mutual",
-    "neighbors",
-)
-_DAMAGE = (zipfile.BadZipFile, ValueError, LookupError, TypeError, EOFError, OSError, RuntimeError)
+# What each fact is in JSON, unless it is null.
+FACTS: dict[str, Any] = {
+    "nodes": list,
+    "k": int,
+    "radius": int | float,
+    "dim": int,
+    "intrinsic_dim": int | float,
+    "metric": str,
+    "period": int | float | list,
+    "weights": str,
+    "mutual": bool | int,
+    "neighbors": str,
+}
 
 
 def write_graph(path: FilePath, graph: Canonical, facts: dict[str, Any]) -> None:
@@ -60,7 +60,10 @@ def read_stored(path: FilePath) -> tuple[Canonical, dict[str, Any]]:
                 if header["version"] <= VERSION:
                     graph = _graph_of(archive, has_links=header["dim"] is not None)
                     return graph, _facts_of(header, graph)
-        except _DAMAGE as error:
+        except MemoryError:
+            raise
+        # A zip archive, its arrays and JSON each have errors of their own.
+        except Exception as error:
             raise ValueError(f"{path} is damaged, or is not a saved graph: {error}") from error
     raise ValueError(
         f"{path} has format version {header['version']}, and this knncut reads up to {VERSION}. "
@@ -79,9 +82,11 @@ def _plain(value: object) -> Any:
 
 def _facts_of(header: dict[str, Any], graph: Canonical) -> dict[str, Any]:
     facts = {name: header[name] for name in FACTS}
+    for name, fact in facts.items():
+        _require(isinstance(fact, FACTS[name] | None), f"its {name!r} has the wrong type")
     if facts["nodes"] is not None:
-        facts["nodes"] = [_hashable(node) for node in facts["nodes"]]
-        _require(len(facts["nodes"]) == len(graph.copies), "some nodes have no name")
+        nodes = facts["nodes"] = list(map(_hashable, facts["nodes"]))
+        _require(len(nodes) == len(set(nodes)) == len(graph.copies), "some nodes have no name")
     return facts
 
 
@@ -95,24 +100,24 @@ def _require(condition: Any, fault: str) -> None:
         raise ValueError(fault)
 
 
-def _vertices(array: Array, n_vertices: int) -> Integers:
-    is_valid = array.dtype.kind == "i" and ((array >= 0) & (array < n_vertices)).all()
-    _require(is_valid, "it names a vertex that it does not have")
+def _vertices(array: Array, n_vertices: int, ndim: int) -> Integers:
+    _require(array.dtype.kind == "i" and array.ndim == ndim, "an array has the wrong type")
+    _require(((array >= 0) & (array < n_vertices)).all(), "it names a vertex that it lacks")
     return array.astype(np.int32, copy=False)
 
 
 def _graph_of(archive: Any, has_links: bool) -> Canonical:
     # The archive's checksums catch damage. These checks guard the kernels, which trust their input.
-    indptr, weights = archive["indptr"], archive["weights"].astype(np.float64, copy=False)
+    indptr, indices, weights = archive["indptr"], archive["indices"], archive["weights"]
     n_vertices = len(indptr) - 1
-    edges = sparse.csr_array((weights, archive["indices"], indptr), shape=(n_vertices,) * 2)
-    edges.check_format(full_check=True)
-    _require(((weights > 0) & (weights < np.inf)).all(), "it has a weight that is not positive")
-    probe = np.random.default_rng(0).random(n_vertices)
-    is_symmetric = np.allclose(edges @ probe, probe @ edges, rtol=1e-9, atol=0)
-    _require(is_symmetric and not edges.diagonal().any(), "its edges are not those of a graph")
-    links = Links(*_vertices(archive["links"], n_vertices)) if has_links else None
-    graph = canonical_graph(edges, _vertices(archive["vertex_of_row"], n_vertices), lambda _: links)
-    _require(len(graph.copies) == n_vertices and graph.copies.all(), "a vertex has no row")
-    _require(links is None or len(links.first) >= graph.component.max(), "links are missing")
+    edges = sparse.csr_array((weights, indices, indptr), shape=(n_vertices,) * 2, dtype=np.float64)
+    _require((np.diff(edges.indptr) >= 0).all() and is_tidy(edges), "its edges are not a graph's")
+    links = Links(*_vertices(archive["links"], n_vertices, 2)) if has_links else None
+    rows = _vertices(archive["vertex_of_row"], n_vertices, 1)
+    graph = canonical_graph(edges, rows, lambda _: links)
+    _require(len(graph.copies) == n_vertices > 0 and graph.copies.all(), "a vertex has no row")
+    if links is not None:
+        ends = graph.component[links.first], graph.component[links.second]
+        joined = sparse.csr_array((np.ones(len(ends[0])), ends), (graph.component.max() + 1,) * 2)
+        _require(not find_components(joined + joined.T).any(), "links are missing")
     return graph

@@ -25,6 +25,24 @@ def test_untidy_entries_are_tidied_in_a_copy():
     assert (graph.n_edges, graph.n_components, given.nnz) == (1, 2, 5)
 
 
+def test_a_tidy_matrix_is_copied_too():
+    given = sparse.csr_array(np.array([[0, 2.0], [2, 0]]))
+    graph = knncut.Graph(given)
+    given.data[:], given.indices[:] = 5, 0
+    assert graph.adjacency.toarray().tolist() == [[0, 2], [2, 0]]
+
+
+@pytest.mark.filterwarnings("ignore:The graph is not symmetric")
+def test_one_changed_entry_is_always_noticed():
+    weights = random_weights(1, 7)
+    for entry in np.ndindex(weights.shape):
+        for weight in 0, 9:
+            changed = weights.copy()
+            changed[entry] = weight
+            expected = (changed + changed.T) / 2 * (1 - np.eye(7))
+            assert np.array_equal(knncut.Graph(changed).adjacency.toarray(), expected)
+
+
 def test_networkx_names_weights_and_parallel_edges_survive():
     source = nx.MultiGraph([("a", (1, 2)), ((1, 2), "a"), ("a", "a")])
     source.add_edge((1, 2), 7, weight=0.5)
@@ -51,6 +69,8 @@ def test_rounding_is_not_asymmetry():
         ([[0, np.nan], [1, 0]], r"\(0, 1\) is nan"),
         (nx.Graph([("a", "b", {"weight": np.inf})]), r"\('a', 'b'\) is inf"),
         (nx.Graph([("a", "b", {"weight": "heavy"})]), "'heavy'"),
+        (np.full((9, 9), 1e307), "as large as 1e.307 overflow"),
+        (sparse.coo_array((2**31, 2**31)), "2,147,483,648 vertices is over the limit"),
         (np.ones((2, 3)), r"square; got shape \(2, 3\)"),
         (nx.Graph(), "no vertices"),
     ],
