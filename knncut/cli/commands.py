@@ -12,7 +12,6 @@ import knncut
 from knncut.cli.dataset import Dataset, load
 from knncut.cli.labels import find_labels
 from knncut.cli.picture import draw
-from knncut.cuts.api import balanced_cut
 from knncut.files.write import TABLE_SUFFIXES, check_fits, write_table
 from knncut.graph.graph import Graph
 from knncut.objectives.objective import OBJECTIVES, cut_value
@@ -65,7 +64,7 @@ def _check_outputs(outputs: dict[str, Path], inputs: list[Path]) -> None:
 
 
 def _cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
-    cut = balanced_cut(
+    cut = knncut.balanced_cut(
         dataset.supplied or dataset.points,
         **dataset.recipe(args),
         n_clusters=args.clusters,

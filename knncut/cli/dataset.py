@@ -122,14 +122,13 @@ def _from_values(
 
 
 def _standardized(values: Floats) -> Floats:
-    scaled = np.array(values, dtype=np.float64, order="F")
-    for column in scaled.T:
-        known = column[~np.isnan(column)]
-        # Dividing by the peak first keeps the squares from overflowing.
-        peak = abs(known).max() or 1
-        known /= peak
-        column[:] = (column / peak - known.mean()) / (known.std() or 1)
-    return scaled
+    scaled, is_known = np.array(values, dtype=np.float64, order="F"), ~np.isnan(values)
+    # Dividing by the peak first keeps the squares from overflowing.
+    peak = np.fmax.reduce(abs(scaled))
+    scaled /= np.where(peak, peak, 1)
+    scaled -= scaled.mean(axis=0, where=is_known)
+    spread = scaled.std(axis=0, where=is_known)
+    return np.divide(scaled, spread, out=scaled, where=spread > 0)
 
 
 def _report_gaps(sheet: Sheet, values: Floats, placement: Placement) -> dict[str, int]:

@@ -11,6 +11,7 @@ from knncut.files.layout import COMMENT_MARKS, HEAD_LINES, Record, find_start, w
 from knncut.files.numbers import is_number
 from knncut.files.options import ReadOptions
 from knncut.files.sheet import Sheet
+from knncut.files.source import parsing
 
 # In a tie the first wins, as commas are the likeliest to stand inside cells.
 _DELIMITERS = "\t;|,"
@@ -19,7 +20,7 @@ _SPARE_COLUMNS = 2
 
 def parse_delimited(text: str, options: ReadOptions) -> Sheet:
     """The table in the text, with every cell as a string."""
-    text = re.sub(r"\r(?!\n)", "\n", text)
+    text = re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
     delimiter = options.delimiter or _find_delimiter(_top_lines(text, HEAD_LINES))
     if delimiter == " ":
         text = _single_spaced(text)
@@ -57,18 +58,21 @@ def _top_lines(text: str, count: int) -> list[str]:
 def _records(lines: list[str], delimiter: str) -> list[Record]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     records, line = [], 1
-    for cells in reader:
-        records.append(Record(line, cells))
-        line = reader.line_num + 1
+    with parsing("a table"):
+        for cells in reader:
+            records.append(Record(line, cells))
+            line = reader.line_num + 1
     return records
 
 
-def _find_delimiter(lines: list[str]) -> str:
+def _find_delimiter(top: list[str]) -> str:
     """The one that cuts the most lines into the same number of cells."""
-    lines = [line for line in lines if line.strip() and not line.startswith(COMMENT_MARKS)] or lines
+    lines = [line for line in top if line.strip() and not line.startswith(COMMENT_MARKS)] or top
 
     def agreement(delimiter: str) -> float:
-        widths = Counter(len(record.cells) for record in _records(lines, delimiter))
+        records = [record for record in _records(top, delimiter) if record.n_filled]
+        rows = [record for record in records if not record.is_comment] or records
+        widths = Counter(len(record.cells) for record in rows)
         agreeing = max((count for width, count in widths.items() if width > 1), default=0)
         return agreeing / max(1, widths.total())
 
@@ -92,10 +96,9 @@ def _is_aligned(lines: list[str]) -> bool:
 
 
 def _single_spaced(text: str) -> str:
-    lines = pl.Series([text]).str.split("\n").explode().str.replace_all("\t", " ").str.strip_chars()
-    pattern, kept = (r'("[^"]*")|( ) +', "$1$2") if '"' in text else ("  +", " ")
-    lines = lines.str.replace_all(pattern, kept)
-    return lines.str.replace(r"^# ", "#").str.join("\n").item()
+    runs, kept = (r'("[^"\n]*")|( ) +', "$1$2") if '"' in text else ("  +", " ")
+    spaced = pl.Series([text.replace("\t", " ")]).str.replace_all(r"(?m)^ +|[ \r]+$", "")
+    return spaced.str.replace_all(runs, kept).str.replace_all("(?m)^# ", "#").item()
 
 
 def _header(first: Record, below: list[Record], delimiter: str, line: str) -> list[str]:

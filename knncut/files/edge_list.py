@@ -105,11 +105,13 @@ def read_edges(sheet: Sheet, options: ReadOptions) -> tuple[sparse.csr_array, pl
     others = [name for name in sheet.cells.columns if name not in end_names]
     weights = _weights(sheet, others, options, is_edge)
     listed = sparse.csr_array((weights, (rows, columns)), shape=(len(nodes), len(nodes)))
-    if n_repeats := len(weights) - listed.nnz:
+    if options.weights != "binary" and (n_repeats := len(weights) - listed.nnz):
         warn(f"Lines that repeat an edge: {n_repeats:,}. Their weights add up.")
     # An edge given in both directions is one edge, and weighs their mean.
-    both, n_directions = listed + listed.T, listed.sign() + listed.sign().T
-    return both.multiply(n_directions.power(-1)).tocsr(), numbers.sort() if is_numbered else nodes
+    reverse = listed.T.tocsr()
+    edges = listed + reverse
+    edges.data /= (listed.sign() + reverse.sign()).data
+    return edges, numbers.sort() if is_numbered else nodes
 
 
 def _weights(sheet: Sheet, others: list[str], options: ReadOptions, is_edge: Flags) -> Floats:
@@ -120,7 +122,7 @@ def _weights(sheet: Sheet, others: list[str], options: ReadOptions, is_edge: Fla
         warn(f"Not used: {listing(unused)}. A column of edge weights must be named 'weight'.")
     if not named:
         return np.ones(is_edge.sum())
-    weights = read_numbers(sheet, named[:1], options)[named[0]].values
+    weights = read_numbers(sheet, named[:1], options)[0][0]
     if (bad := is_edge & ~(np.isfinite(weights) & (weights >= 0))).any():
         raise ValueError(
             f"{sheet.cell(int(bad.argmax()), named[0])} is not a weight of 0 or more. Correct it, "

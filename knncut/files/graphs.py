@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from scipy import sparse
 from knncut.files.edge_list import WEIGHT_NAMES
 from knncut.files.options import ReadOptions
 from knncut.files.sheet import Sheet, stored_column
-from knncut.files.text import read_bytes, read_text
+from knncut.files.source import open_file, parsing, read_text
 from knncut.graph.graph import Graph
 from knncut.runtime.checks import warn
 
@@ -28,22 +27,27 @@ class Network:
 
 def from_matrix(matrix: Any, options: ReadOptions, names: pl.Series | None = None) -> Network:
     """The graph of a square matrix. Without names, nodes count from 1 as they do in the file."""
-    entries = sparse.coo_array(matrix)
     if options.weights == "binary":
-        entries = sparse.coo_array((abs(entries) + abs(entries.T)).astype(bool))
+        matrix = abs(matrix) + abs(matrix.T) != 0
+    elif matrix.dtype.kind == "c":
+        raise ValueError("Edges cannot have complex weights. Pass --weights binary to count each.")
+    elif matrix.size and (matrix.data if sparse.issparse(matrix) else matrix).min() < 0:
+        _refuse_negative(sparse.coo_array(matrix))
+    graph = Graph(matrix)
     if names is None:
-        names = pl.int_range(1, entries.shape[0] + 1, eager=True)
+        names = pl.int_range(1, graph.n_rows + 1, eager=True)
+    graph.nodes = names.to_list()
+    return Network(graph, Sheet.of([names], ["node"]))
+
+
+def _refuse_negative(entries: sparse.coo_array) -> None:
     rows, columns = entries.coords
-    if (bad := (rows != columns) & (entries.data.real < 0)).any():
-        first = bad.argmax()
+    for first in np.flatnonzero((rows != columns) & (entries.data < 0))[:1]:
         raise ValueError(
             f"Entry ({rows[first] + 1}, {columns[first] + 1}) is {entries.data[first]:g}, and an "
             "edge cannot weigh less than 0. Pass --weights binary to count every entry as an edge "
             "of weight 1."
         )
-    graph = Graph(entries)
-    graph.nodes = names.to_list()
-    return Network(graph, Sheet.of([names], ["node"]))
 
 
 def read_gml(path: Path, options: ReadOptions) -> Network:
@@ -52,15 +56,19 @@ def read_gml(path: Path, options: ReadOptions) -> Network:
 
     # networkx refuses a repeated edge unless the file says that it may have some.
     text = read_text(path, options.encoding)
-    text = re.sub(r"(?m)^\s*graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
-    return _from_networkx(nx.parse_gml(text, label="id"), options)
+    text = re.sub(r"(?m)^[ \t]*graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+    with parsing("gml"):
+        source = nx.parse_gml(text, label="id")
+    return _from_networkx(source, options)
 
 
 def read_graphml(path: Path, options: ReadOptions) -> Network:
     """A GraphML file's first graph."""
     import networkx as nx
 
-    return _from_networkx(nx.read_graphml(BytesIO(read_bytes(path))), options)
+    with open_file(path) as file, parsing("graphml"):
+        source = nx.read_graphml(file)
+    return _from_networkx(source, options)
 
 
 def _from_networkx(source: Any, options: ReadOptions) -> Network:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise, zip_longest
 from statistics import median_high
 
@@ -22,10 +23,10 @@ class Record:
     line: int
     cells: list[str]
 
-    @property
+    @cached_property
     def n_filled(self) -> int:
         """How many cells are not empty."""
-        return sum(bool(cell.strip()) for cell in self.cells)
+        return len(self.cells) - list(map(str.strip, self.cells)).count("")
 
     @property
     def is_comment(self) -> bool:

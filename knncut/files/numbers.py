@@ -1,45 +1,37 @@
 """Reads numbers as people and spreadsheets spell them."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from knncut.files.options import ReadOptions
-from knncut.files.sheet import Sheet
+from knncut.files.sheet import Sheet, stacked
 from knncut.runtime.arrays import Flags, Floats
 
 # The first are missing in any column; the others could be the name of a class.
 BLANKS = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "?")
 MISSING = (*BLANKS, "none", "nil", "missing", "unknown", ".", "-", "--", "–", "—", "#div/0!")
 
-_NUMBER = re.compile(
-    r"^(?P<open>\()?(?P<sign>[-+−–]?)\s?(?P<currency>[$€£¥₹]|USD|EUR|GBP|CHF)?\s?(?P<late>[-−]?)"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9.])?)(?P<exponent>[eE][-+]?[0-9]+)?"
-    r"(?P<unit>\s?[%‰$€£¥₹]|\s?°[CF]?|\s[A-Za-zµ][A-Za-z/²³]{0,3}|[kcmµ]?[mg])?\)?(?P<after>-?)$"
-)
 _DIGITS = {
-    ".": re.compile(r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{2})*(?:[,'’\s][0-9]{3})+)(?:\.[0-9]*)?$"),
-    ",": re.compile(r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:[.'’\s][0-9]{3})+)(?:,[0-9]+)?$"),
+    ".": r"(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{2})*(?:[,'’\s][0-9]{3})+)(?:\.[0-9]*)?|\.[0-9]+",
+    ",": r"(?:[0-9]+|[1-9][0-9]{0,2}(?:[.'’\s][0-9]{3})+)(?:,[0-9]+)?|,[0-9]+",
 }
-_FIRST_ROWS = 50
-_DECISIVE_LEAD = 3
-_SAMPLE = 1000
-
-
-@dataclass(frozen=True)
-class Numbers:
-    """A column's values, with NaN where a cell is missing or is `unreadable` as a number."""
-
-    values: Floats
-    unreadable: Flags
+_BEFORE = (
+    r"(?P<open>\()?(?P<sign>[-+−–]?)\s?(?P<currency>[$€£¥₹]|USD|EUR|GBP|CHF)?\s?(?P<late>[-−]?)"
+)
+_AFTER = (
+    r"(?P<exponent>[eE][-+]?[0-9]+)?"
+    r"(?P<unit>\s?[%‰$€£¥₹]|\s?°[CF]?|\s[A-Za-zµ][A-Za-z/²³]{0,3}|[kcmµ]?[mg])?\)?(?P<after>-?)"
+)
+# A number under each decimal mark.
+_NUMBER = {mark: f"^{_BEFORE}(?P<digits>{digits}){_AFTER}$" for mark, digits in _DIGITS.items()}
+_TELLING_CELLS = 1000
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    return bool(_fitting_marks(cell.strip()))
+    return any(re.match(pattern, cell.strip()) for pattern in _NUMBER.values())
 
 
 def is_missing(cell: str) -> bool:
@@ -47,100 +39,100 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
 
-def read_numbers(sheet: Sheet, names: Iterable[str], options: ReadOptions) -> dict[str, Numbers]:
-    """Read these columns as numbers. Each settles its decimal mark, or else the others do."""
-    numbers, undecided, marks = {}, {}, set()
-    missing = [*MISSING, *(word.strip().lower() for word in options.missing)]
-    for name in names:
-        if (column := sheet.cells[name]).dtype.is_numeric():
-            values = column.cast(pl.Float64).to_numpy(writable=True)
-            numbers[name] = Numbers(values, np.zeros(len(values), dtype=bool))
-            continue
-        text = sheet.text(name)
-        mark, doubtful_row = (options.decimal, None) if options.decimal else _decimal_mark(text)
-        if column.dtype == pl.Object and not any(isinstance(cell, str) for cell in column):
-            mark, doubtful_row = ".", None
-        if doubtful_row is None:
-            marks |= {mark} - {None}
-            numbers[name] = _parse(text, mark or ".", missing)
+def are_numbers(cells: pl.Series) -> pl.Series:
+    """`is_number` for cells without padding, and null for those that are missing."""
+    is_plain = cells.cast(pl.Float64, strict=False).is_not_null()
+    fits = is_plain | cells.str.contains(_NUMBER["."]) | cells.str.contains(_NUMBER[","])
+    return fits.set(cells.str.to_lowercase().is_in(MISSING).fill_null(True), None)
+
+
+def read_numbers(sheet: Sheet, names: list[str], options: ReadOptions) -> tuple[Floats, Flags]:
+    """These columns, one a row, with NaN for a missing cell or an unreadable one, which is marked.
+
+    All columns are read in one series, as a call for each would take seconds on a wide table.
+    """
+    columns = [sheet.cells[name] for name in names]
+    values = np.full((len(names), len(sheet.cells)), np.nan)
+    unreadable = np.zeros(values.shape, dtype=bool)
+    written: dict[int, pl.Series] = {}
+    for place, column in enumerate(columns):
+        if column.dtype.is_numeric():
+            values[place] = column.cast(pl.Float64).to_numpy()
+        elif column.dtype == pl.Object:
+            # A number that a workbook stores as one has no decimal mark to misread.
+            values[place] = [cell if type(cell) in (int, float) else np.nan for cell in column]
+            written[place] = sheet.text(column.name).set(pl.Series(~np.isnan(values[place])), None)
         else:
-            undecided[name] = text, doubtful_row
-    for name, (text, row) in undecided.items():
-        # Semicolons part the cells in just the places that write 1.234 for a thousand and more.
-        point_is_usual = "." in text[row] and sheet.delimiter != ";"
-        if len(marks) != 1 and not point_is_usual:
-            raise ValueError(
-                f"{sheet.cell(row, name)} may have a decimal mark or a thousands separator. "
-                "Say which mark is the decimal one, with --decimal point or --decimal comma."
-            )
-        numbers[name] = _parse(text, "," if marks == {","} else ".", missing)
+            written[place] = column
+    if written:
+        places, cells = list(written), stacked(written.values())
+        has_comma = _find_decimal_commas(sheet, [names[at] for at in places], cells, options)
+        missing = [*MISSING, *(word.strip().lower() for word in options.missing)]
+        parsed, unreadable[places] = _parse(cells, has_comma, missing)
+        for place, column_values in zip(places, parsed, strict=True):
+            np.fmax(values[place], column_values, out=values[place])
     codes = pl.Series(options.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
-    for read in numbers.values():
-        read.values[np.isin(read.values, codes)] = np.nan
-    return numbers
+    values[np.isin(values, codes)] = np.nan
+    return values, unreadable
 
 
-def looks_numeric(sample: pl.Series) -> bool:
-    """Whether most of these cells, the missing ones aside, are numbers."""
-    others = sample.filter(sample.cast(pl.Float64, strict=False).is_null())
-    words = [cell for cell in others if not is_missing(cell)]
-    n_plain, n_dressed = len(sample) - len(others), sum(map(is_number, words))
-    return 2 * (n_plain + n_dressed) >= n_plain + len(words)
+def _find_decimal_commas(
+    sheet: Sheet, names: list[str], cells: pl.Series, options: ReadOptions
+) -> Flags:
+    """Marks the columns that have them. Each column settles its mark, or else the others do."""
+    if options.decimal:
+        return np.full(len(names), options.decimal == ",")
+    if sheet.delimiter != ";" and not cells.str.contains(r",|\.[0-9]{3}\.").any():
+        return np.zeros(len(names), dtype=bool)
+    has_mark = cells.str.contains("[.,][0-9]").fill_null(False).to_numpy().reshape(len(names), -1)
+    telling = np.flatnonzero(has_mark & (has_mark.cumsum(1, dtype=np.int32) <= _TELLING_CELLS))
+    (column, row), text = np.divmod(telling, len(sheet.cells)), cells[telling].str.strip_chars()
+    fits_point, fits_comma = (text.str.contains(_NUMBER[mark]).to_numpy() for mark in ".,")
+    lead = np.bincount(column, fits_point * 1 - fits_comma, len(names))
+    has_point, has_comma = lead > 0, lead < 0
+    # Semicolons part the cells in just the places that write 1.234 for a thousand and more.
+    is_usual = text.str.contains(".", literal=True).to_numpy() & (sheet.delimiter != ";")
+    doubtful = np.flatnonzero(fits_point & fits_comma & ~is_usual & (lead == 0)[column])
+    if len(doubtful) and has_point.any() == has_comma.any():
+        first = doubtful[0]
+        raise ValueError(
+            f"{sheet.cell(row[first], names[column[first]])} may have a decimal mark or a "
+            "thousands separator. Say which mark is the decimal one, with --decimal point or "
+            "--decimal comma."
+        )
+    return has_comma | (has_comma.any() and not has_point.any())
 
 
-def _decimal_mark(text: pl.Series) -> tuple[str | None, int | None]:
-    """The mark that the cells prove; failing that, a row whose value depends on it."""
-    lead, doubtful = 0, None
-    for row in _rows_with_marks(text):
-        marks = _fitting_marks(text[row])
-        lead += (marks == ".") - (marks == ",")
-        if abs(lead) == _DECISIVE_LEAD:
-            break
-        if marks == ".," and doubtful is None:
-            doubtful = row
-    return ("." if lead > 0 else ",", None) if lead else (None, doubtful)
-
-
-def _rows_with_marks(text: pl.Series) -> Iterator[int]:
-    """The first rows usually settle the matter, which saves a search of the others."""
-    for start, part in (0, text[:_FIRST_ROWS]), (_FIRST_ROWS, text[_FIRST_ROWS:]):
-        yield from start + part.str.contains("[.,][0-9]").arg_true().head(_SAMPLE)
-
-
-def _fitting_marks(cell: str) -> str:
-    """The decimal marks under which a cell is a number."""
-    parts = _NUMBER.match(cell)
-    return "".join(mark for mark in ".," if parts and _DIGITS[mark].match(parts["digits"]))
-
-
-def _parse(text: pl.Series, mark: str, missing: list[str]) -> Numbers:
-    plain = text if mark == "." else text.str.replace_many([",", "."], [".", ","])
+def _parse(cells: pl.Series, has_comma: Flags, missing: list[str]) -> tuple[Floats, Flags]:
+    n_rows, plain = len(cells) // len(has_comma), cells
+    if has_comma.any():
+        swapped = cells.str.replace_many([",", "."], [".", ","])
+        plain = swapped.zip_with(pl.Series(has_comma.repeat(n_rows)), cells)
     values = plain.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    unreadable = np.zeros(len(values), dtype=bool)
-    if not (gaps := np.isnan(values)).any():
-        return Numbers(values, unreadable)
-    rows = np.flatnonzero(gaps)
-    rows = rows[~text[rows].fill_null("").str.to_lowercase().is_in(missing).to_numpy()]
-    if len(rows):
-        units = np.full(len(values), "", dtype=object)
-        values[rows], units[rows] = _parse_dressed(text[rows], mark)
-        unreadable[rows] = np.isnan(values[rows])
+    gaps = np.flatnonzero(np.isnan(values))
+    values[gaps] = plain[gaps].str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
+    is_blank = cells[gaps].str.strip_chars().str.to_lowercase().is_in(missing).fill_null(True)
+    unreadable: Flags = np.zeros(len(values), dtype=bool)
+    unreadable[gaps] = np.isnan(values[gaps]) & ~is_blank.to_numpy()
+    values, unreadable = values.reshape(-1, n_rows), unreadable.reshape(-1, n_rows)
+    for column in np.flatnonzero(unreadable.any(axis=1)):
+        rows, units = np.flatnonzero(unreadable[column]), np.full(n_rows, "", dtype=object)
+        text, mark = cells[column * n_rows + rows].str.strip_chars(), ".,"[int(has_comma[column])]
+        values[column, rows], units[rows] = _parse_dressed(text, mark)
         # A unit can be dropped only if every number has it.
-        if (is_read := ~np.isnan(values)).any():
-            usual = pl.Series(units[is_read].tolist()).mode().min()
-            unreadable |= is_read & (units != usual)
-        values[unreadable] = np.nan
-    return Numbers(values, unreadable)
+        is_read = ~np.isnan(values[column])
+        usual = pl.Series(units[is_read].tolist()).mode().min()
+        unreadable[column] = np.where(is_read, units != usual, unreadable[column])
+    values[unreadable] = np.nan
+    return values, unreadable
 
 
 def _parse_dressed(text: pl.Series, mark: str) -> tuple[Floats, list[str]]:
     """The values and units of cells like "$1,200.50", "(3.5)" and "12 kg"."""
-    digits = pl.col("digits")
-    bare = digits.str.replace_all(f"[^0-9{mark}]", "").str.replace(",", ".") + pl.col("exponent")
+    bare = pl.col("digits").str.replace_all(f"[^0-9{mark}]", "").str.replace(",", ".")
+    size = (bare + pl.col("exponent")).cast(pl.Float64, strict=False)
     is_negative = pl.concat_str("open", "sign", "late", "after").str.contains("[-−–(]")
-    is_valid = digits.str.contains(_DIGITS[mark].pattern)
-    size = pl.when(is_valid).then(bare.cast(pl.Float64, strict=False))
-    parts = text.str.extract_groups(_NUMBER.pattern).struct.unnest().fill_null("")
+    parts = text.str.extract_groups(_NUMBER[mark]).struct.unnest().fill_null("")
     read = parts.select(
         value=pl.when(is_negative).then(-size).otherwise(size),
         unit=pl.concat_str("currency", "unit").str.strip_chars(),

@@ -1,11 +1,8 @@
 """Chooses the reader for a file."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
-from io import BytesIO
 from pathlib import Path
-from traceback import walk_tb
 from typing import Any
 
 import numpy as np
@@ -14,19 +11,19 @@ import polars as pl
 from knncut.files.delimited import parse_delimited
 from knncut.files.edge_list import holds_edges, parse_edge_table, read_edges, refuse_bare_pairs
 from knncut.files.graphs import Network, from_matrix, read_gml, read_graphml, read_saved
+from knncut.files.matrix_market import read_matrix_market
 from knncut.files.metis import parse_metis
 from knncut.files.options import ReadOptions
 from knncut.files.sheet import Sheet
-from knncut.files.text import read_bytes, read_text, suffix_of
+from knncut.files.source import open_file, parsing, read_text, suffix_of
 from knncut.files.workbook import read_workbook
 from knncut.graph.graph import Graph
-from knncut.runtime.checks import check_choice, check_memory
+from knncut.runtime.checks import check_choice
 
 # A table, a graph, or points in a dense or sparse array.
 Content = Sheet | Network | Any
 
 _BINARY_TABLES = ("xlsx", "parquet")
-_BYTES_PER_ITEM = 64
 
 
 def read_file(path: Path, options: ReadOptions) -> Content:
@@ -39,8 +36,7 @@ def read_file(path: Path, options: ReadOptions) -> Content:
             f"The suffix {suffix_of(path)} names no known format. If the file is in one of these, "
             f"say so with --format: {', '.join(FORMATS)}."
         )
-    with _reading(path, name):
-        content = FORMATS[name][0](path, options)
+    content = FORMATS[name][0](path, options)
     if isinstance(content, Sheet) and options.format is None and holds_edges(content):
         return _network_of(content, options)
     return content
@@ -50,9 +46,8 @@ def read_rows(path: Path, options: ReadOptions) -> Sheet:
     """Read a file that can only be a table, or an array of one value a row."""
     name = _format_of(path)
     name = name if name in (*_BINARY_TABLES, "npy") else "table"
-    with _reading(path, name):
-        content: Any = FORMATS[name][0](path, replace(options, format=name))
-        return content if isinstance(content, Sheet) else Sheet.of([pl.Series(np.ravel(content))])
+    content: Any = FORMATS[name][0](path, replace(options, format=name))
+    return content if isinstance(content, Sheet) else Sheet.of([pl.Series(np.ravel(content))])
 
 
 def read_graph(path: str | Path, format: str | None = None) -> Graph:
@@ -92,27 +87,9 @@ def _format_of(path: Path) -> str | None:
     return next((name for name, (_, *ends) in FORMATS.items() if suffix_of(path) in ends), None)
 
 
-@contextmanager
-def _reading(path: Path, format_name: str) -> Iterator[None]:
-    """Each library has errors of its own for a missing or damaged file."""
-    path.stat()
-    try:
-        yield
-    except (MemoryError, PermissionError, IsADirectoryError):
-        raise
-    except Exception as error:
-        if type(error) is ValueError and _is_ours(error):
-            raise
-        raise ValueError(f"This cannot be read as {format_name}: {error}") from error
-
-
-def _is_ours(error: Exception) -> bool:
-    *_, (frame, _) = walk_tb(error.__traceback__)
-    return frame.f_globals["__name__"].startswith("knncut.")
-
-
 def _read_text_table(path: Path, options: ReadOptions) -> Sheet:
-    text = read_text(path, options.encoding)
+    # A line end inside a cell comes back as it is.
+    text = read_text(path, options.encoding, newline="")
     if options.format is None and options.decimal != ",":
         refuse_bare_pairs(text)
     return parse_delimited(text, options)
@@ -130,27 +107,23 @@ def _read_edge_list(path: Path, options: ReadOptions) -> Network:
 
 
 def _read_parquet(path: Path, options: ReadOptions) -> Sheet:
-    cells = pl.read_parquet(read_bytes(path))
+    with open_file(path) as file, parsing("parquet"):
+        cells = pl.read_parquet(file.read())
     return Sheet(cells, cells.columns)
 
 
 def _read_npy(path: Path, options: ReadOptions) -> Content:
-    return np.lib.format.read_array(BytesIO(read_bytes(path)), allow_pickle=False)
+    with open_file(path) as file, parsing("npy"):
+        return np.lib.format.read_array(file, allow_pickle=False)
 
 
 def _read_metis(path: Path, options: ReadOptions) -> Network:
     return from_matrix(parse_metis(read_text(path, options.encoding)), options)
 
 
-def _read_matrix_market(path: Path, options: ReadOptions) -> Content:
+def _read_mtx(path: Path, options: ReadOptions) -> Content:
     """A square matrix is a graph, and any other has one point a row."""
-    from scipy.io import mminfo, mmread
-
-    content = read_bytes(path)
-    n_rows, _, n_entries, *_ = mminfo(BytesIO(content))
-    job = f"A matrix of {n_rows:,} rows and {n_entries:,} entries"
-    check_memory(_BYTES_PER_ITEM * (n_rows + n_entries), job, "Check the file's line of sizes.")
-    matrix = mmread(BytesIO(content))
+    matrix = read_matrix_market(path)
     return from_matrix(matrix, options) if matrix.shape[0] == matrix.shape[1] else matrix
 
 
@@ -161,7 +134,7 @@ FORMATS: dict[str, tuple[Callable[[Path, ReadOptions], Content], *tuple[str, ...
     "npy": (_read_npy, ".npy"),
     "edges": (_read_edge_list, ".edges", ".edgelist", ".el", ".ncol"),
     "metis": (_read_metis, ".graph", ".mgraph", ".metis", ".chaco"),
-    "mtx": (_read_matrix_market, ".mtx"),
+    "mtx": (_read_mtx, ".mtx"),
     "gml": (read_gml, ".gml"),
     "graphml": (read_graphml, ".graphml"),
     "knng": (read_saved, ".knng"),

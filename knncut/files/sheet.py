@@ -110,17 +110,36 @@ def stored_column(values: Sequence[Any]) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {str}:
         return pl.Series(values, dtype=pl.String)
+    if kinds <= {int, float}:
+        numbers = pl.Series(values, dtype=pl.Float64, strict=False)
+        # A workbook stores 3 as 3.0.
+        if numbers.null_count() == values.count(None) and (numbers.abs() < 2**53).all():
+            return numbers.cast(pl.Int64) if (numbers == numbers.floor()).all() else numbers
     return pl.Series(values, dtype=pl.Object)
+
+
+def spelled(value: Any) -> str | None:
+    """A stored value as text."""
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return None if value is None else str(value)
 
 
 def as_text(column: pl.Series) -> pl.Series:
     """Any column as strings."""
-    if column.dtype == pl.Object or column.dtype.is_nested() or column.dtype == pl.Duration:
-        spelled = [None if value is None else str(value) for value in column.to_list()]
-        return pl.Series(column.name, spelled, dtype=pl.String)
-    if column.dtype == pl.Binary:
-        return column.bin.encode("hex")
-    return column.cast(pl.String)
+    dtype = column.dtype
+    if dtype == pl.String:
+        return column
+    if dtype == pl.Object or dtype.is_nested() or dtype == pl.Duration:
+        return pl.Series(column.name, list(map(spelled, column.to_list())), dtype=pl.String)
+    if dtype.is_float():
+        return column.cast(pl.String).str.strip_suffix(".0")
+    return column.bin.encode("hex") if dtype == pl.Binary else column.cast(pl.String)
+
+
+def stacked(columns: Iterable[pl.Series]) -> pl.Series:
+    """The columns as strings, one below the other."""
+    return pl.concat(list(map(as_text, columns)), rechunk=True)
 
 
 def listing(items: Sequence[object], shown: int = _SHOWN) -> str:

@@ -6,11 +6,13 @@ from typing import Any
 
 from knncut.files.layout import HEAD_LINES, Record, find_start
 from knncut.files.options import ReadOptions
-from knncut.files.sheet import Sheet, listing, stored_column
+from knncut.files.sheet import Sheet, listing, spelled, stored_column
+from knncut.files.source import open_file, parsing
 from knncut.runtime.checks import warn
 
 MAX_ROWS, MAX_COLUMNS, _MAX_CHARACTERS = 1_048_575, 16_384, 32_767
 
+_EXACT_BELOW = {int: 2**53, float: float("inf")}
 _TIME_FORMATS = {
     date: "yyyy-mm-dd",
     datetime: "yyyy-mm-dd hh:mm:ss",
@@ -21,38 +23,37 @@ _TIME_FORMATS = {
 
 def read_workbook(path: Path, options: ReadOptions) -> Sheet:
     """The table on one sheet, with each cell's own type."""
-    rows = [[_tidy(cell) for cell in row] for row in _choose_sheet(path, options.sheet)]
-    used = [at for at, cells in enumerate(zip(*rows, strict=True)) if set(cells) != {None}]
-    top = enumerate(rows[: HEAD_LINES + (options.header or 0)], start=1)
-    records = [Record(n, ["" if r[at] is None else str(r[at]) for at in used]) for n, r in top]
+    rows = _choose_sheet(path, options.sheet)
+    columns = [cells for cells in zip(*rows, strict=True) if set(cells) - {None, ""}]
+    top = zip(*(cells[: HEAD_LINES + (options.header or 0)] for cells in columns), strict=True)
+    records = [Record(line, [spelled(c) or "" for c in row]) for line, row in enumerate(top, 1)]
     first, is_header = find_start(records, options.header)
-    body = rows[first.line - 1 + is_header :]
-    columns = [stored_column([row[at] for row in body]) for at in used]
-    return Sheet.of(columns, first.cells if is_header else None, first_line=first.line + is_header)
+    first_line = first.line + is_header
+    body = [stored_column(cells[first_line - 1 :]) for cells in columns]
+    return Sheet.of(body, first.cells if is_header else None, first_line=first_line)
 
 
 def _choose_sheet(path: Path, wanted: str | None) -> list[list[Any]]:
     from python_calamine import CalamineWorkbook
 
-    with CalamineWorkbook.from_path(path) as workbook:
+    with open_file(path) as file, parsing("xlsx"):
+        workbook = CalamineWorkbook.from_filelike(file)
         names = workbook.sheet_names
-        if wanted is not None and wanted not in names:
-            raise ValueError(f"There is no sheet {wanted!r}. The sheets are {listing(names)}.")
-        sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-    tables = [name for name, sheet in sheets.items() if sheet.height > 2] or names[:1]
-    if wanted is None and len(tables) > 1:
-        raise ValueError(f"The sheets {listing(tables)} all hold data. Choose one with --sheet.")
-    name = wanted or tables[0]
+        sheets = {
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False)
+            for name in names
+            if wanted in (None, name)
+        }
+    if not sheets:
+        raise ValueError(f"There is no sheet {wanted!r}. The sheets are {listing(names)}.")
+    name, *others = [name for name, sheet in sheets.items() if sheet.height > 2] or list(sheets)[:1]
+    if others:
+        raise ValueError(
+            f"The sheets {listing([name, *others])} all hold data. Choose one with --sheet."
+        )
     if wanted is None and name != names[0]:
         warn(f"The table was read from sheet {name!r}; the others hold none.")
-    return sheets[name].to_python(skip_empty_area=False)
-
-
-def _tidy(cell: Any) -> Any:
-    """A workbook stores 3 as 3.0, and nothing as an empty string."""
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
-        return int(cell)
-    return None if cell == "" else cell
+    return sheets[name].to_python(skip_empty_area=False, empty_as_none=True)
 
 
 def write_workbook(path: Path, header: list[str], columns: list[list[Any]]) -> None:
@@ -64,10 +65,12 @@ def write_workbook(path: Path, header: list[str], columns: list[list[Any]]) -> N
         styles = {kind: workbook.add_format({"num_format": f}) for kind, f in _TIME_FORMATS.items()}
         for row, cells in enumerate([header, *zip(*columns, strict=True)]):
             for column, cell in enumerate(cells):
-                if type(cell) in styles:
+                if type(cell) in (int, float) and abs(cell) < _EXACT_BELOW[type(cell)]:
+                    page.write_number(row, column, cell)
+                elif type(cell) in styles:
                     page.write_datetime(row, column, cell, styles[type(cell)])
-                elif isinstance(cell, int | float) and _fits_a_double(cell):
-                    page.write(row, column, cell)
+                elif type(cell) is bool:
+                    page.write_boolean(row, column, cell)
                 elif len(text := "" if cell is None else str(cell)) > _MAX_CHARACTERS:
                     raise ValueError(
                         f"row {row + 1}: a cell in column {header[column]!r} is too long for a "
@@ -75,7 +78,3 @@ def write_workbook(path: Path, header: list[str], columns: list[list[Any]]) -> N
                     )
                 elif text:
                     page.write_string(row, column, text)
-
-
-def _fits_a_double(number: float) -> bool:
-    return abs(number) < (2**53 if isinstance(number, int) else float("inf"))

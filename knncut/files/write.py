@@ -1,5 +1,6 @@
 """Writes a table in the format that its file name asks for."""
 
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 import polars as pl
@@ -40,7 +41,7 @@ def write_table(sheet: Sheet, path: Path) -> None:
 
 
 def _write_text(sheet: Sheet, path: Path, delimiter: str) -> None:
-    header = pl.DataFrame([[title or None] for title in sheet.titles])
+    header = pl.DataFrame([[title or None for title in sheet.titles]], orient="row")
     with path.open("wb") as file:
         for rows in header, pl.DataFrame([as_text(cells) for cells in sheet.cells]):
             rows.write_csv(file, include_header=False, separator=delimiter)
@@ -66,6 +67,5 @@ def _one_type(cells: pl.Series) -> pl.Series:
     if cells.dtype != pl.Object:
         return cells
     kinds = set(map(type, cells)) - {type(None)}
-    if kinds == {int, float}:
-        return pl.Series(cells.name, cells.to_list(), dtype=pl.Float64)
-    return pl.Series(cells.name, cells.to_list()) if len(kinds) == 1 else as_text(cells)
+    is_typed = len(kinds) == 1 and kinds <= {bool, float, date, datetime, time, timedelta}
+    return pl.Series(cells.name, cells.to_list()) if is_typed else as_text(cells)

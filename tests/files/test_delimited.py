@@ -39,7 +39,7 @@ def test_a_title_is_skipped_with_a_note(read, title):
 def test_gzip_and_a_named_encoding(read):
     assert read(gzip.compress(CLEAN.encode()), "a.csv.gz").cells.rows() == ROWS
     assert read(CLEAN.encode("utf-16"), encoding="utf-16").cells.rows() == ROWS
-    with pytest.raises(ValueError, match=r"line 2: byte 0xeb .* --encoding"):
+    with pytest.raises(ValueError, match=r"byte 0xeb .* --encoding"):
         read(CLEAN.encode("cp1252"))
 
 

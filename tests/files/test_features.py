@@ -34,6 +34,7 @@ def features(read):
         ("z", [-1, 1] * 20, "label"),
         ("year", [2007, 2009] * 20, "category"),
         ("Start date", SCATTERED + 40000, "date"),
+        ("timestamp", SCATTERED / 7 + 45000, "date"),
         ("z", ["2024-01-31", "31.01.2024"] * 20, "text"),
         ("z", [3] * N, "constant"),
         ("z", ["NA"] * N, "empty"),
@@ -86,6 +87,12 @@ def test_scores_are_measurements_when_most_columns_hold_them(features):
 def test_a_possible_code_is_not_used_silently(features):
     with pytest.warns(UserWarning, match="few whole values: 'z'"):
         assert "z" in features(table("z", 10 * (np.arange(N) % 8))).used
+
+
+@pytest.mark.parametrize("first", [40_000, 20_000_000, 1_700_000_000])
+def test_a_possible_date_is_not_used_silently(features, first):
+    with pytest.warns(UserWarning, match="range of serial dates: 'z'"):
+        assert "z" in features(table("z", SCATTERED + first)).used
 
 
 @pytest.mark.parametrize("foot", ["Total,,7", "{},{},{}".format(*XY.sum(axis=0), SCATTERED.sum())])

@@ -24,6 +24,7 @@ def weights(network):
         ("g.csv", 'Source;Target;Weight\n"a; b";c;2,0\nc;d;1\n', ["a; b", "c", "d"]),
         ("g.csv", "weight,to,from\n2,b,a\n1,c,b\n", ["a", "b", "c"]),
         ("g.mtx", MATRIX_MARKET.format(2), [1, 2, 3]),
+        ("g.mtx", MATRIX_MARKET.format(2).rstrip() + " ", [1, 2, 3]),
         ("g.gml", GML, [5, 6, 7]),
     ],
 )
@@ -62,6 +63,20 @@ def test_a_matrix_that_is_not_square_holds_points(read, tmp_path):
     assert read(text, "m.mtx").toarray().tolist() == [[0, 0], [0, 0], [7, 0]]
     with pytest.raises(ValueError, match="holds points"):
         read_graph(tmp_path / "m.mtx")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (MATRIX_MARKET.format("2,5"), "line 4: '2 1 2,5' holds more"),
+        (MATRIX_MARKET.format("1D+3"), "line 4"),
+        (MATRIX_MARKET.format(2.5).replace("real", "integer"), "line 4"),
+        (MATRIX_MARKET.format(2).replace("3 3 3", "3 9 3"), "symmetric matrix must be square"),
+    ],
+)
+def test_a_matrix_is_not_read_in_part(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, "g.mtx")
 
 
 def test_sizes_beyond_memory_are_refused_at_once(read):

@@ -24,6 +24,10 @@ def test_edge_weights(read, flags):
     assert read(f"3 2 {flags}\n2 5\n1 5 3 7\n2 7") == [[0, 5, 0], [5, 0, 7], [0, 7, 0]]
 
 
+def test_fractions_as_weights(read):
+    assert read("3 1 1\n% c\n3 0.5\n\n1 5e-1\n") == [[0, 0, 0.5], [0, 0, 0], [0.5, 0, 0]]
+
+
 def test_vertex_weights_are_skipped_with_a_warning(read):
     with pytest.warns(KnncutWarning, match="vertex weights"):
         assert read("2 1 111 2\n9 8 8 2 4\n9 8 8 1 4\n") == [[0, 4], [4, 0]]

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -11,8 +13,14 @@ NAN = np.nan
 
 def first_column(*columns, delimiter=",", **options):
     header = [f"c{place}" for place in range(len(columns))]
-    sheet = Sheet.of(list(map(pl.Series, columns)), header, first_line=2, delimiter=delimiter)
-    return read_numbers(sheet, header, ReadOptions(**options))["c0"]
+    sheet = Sheet.of(
+        [c if isinstance(c, pl.Series) else pl.Series(c) for c in columns],
+        header,
+        first_line=2,
+        delimiter=delimiter,
+    )
+    values, unreadable = read_numbers(sheet, header, ReadOptions(**options))
+    return SimpleNamespace(values=values[0], unreadable=unreadable[0])
 
 
 @pytest.mark.parametrize(
@@ -23,6 +31,7 @@ def first_column(*columns, delimiter=",", **options):
         (["1,234.5", "1,234", "12,34,567"], [1234.5, 1234, 1234567]),
         (["1.234,5", "1.234", "7"], [1234.5, 1234, 7]),
         (["1\u202f234,5", "1 000"], [1234.5, 1000]),
+        (["1.234.567", "1.234"], [1234567, 1234]),
         (["1'234.5"], [1234.5]),
         (["−1.5", "(2.5)", "3.5-"], [-1.5, -2.5, -3.5]),
         (["$1,200.50", "-$3", "$-4"], [1200.5, -3, -4]),
@@ -65,6 +74,11 @@ def test_another_column_settles_the_mark():
     assert first_column(["1.234"], ["0,5"], delimiter=";").values[0] == 1234
     assert first_column(["1.234"], ["0.5"], delimiter=";").values[0] == 1.234
     assert first_column(["1,234"], ["0.5"]).values[0] == 1234
+
+
+def test_a_number_that_a_workbook_stores_has_no_decimal_mark():
+    cells = pl.Series([1.234, "NA", "2,5"], dtype=pl.Object)
+    np.testing.assert_array_equal(first_column(cells, delimiter=None).values, [1.234, NAN, 2.5])
 
 
 def test_more_spellings_of_a_missing_cell():
