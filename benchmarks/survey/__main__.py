@@ -10,6 +10,7 @@ from benchmarks.survey.race import Race
 from benchmarks.survey.runner import PEER_SECONDS, Result, Runner, races_of
 
 AREAS = [
+    "commands",
     "cuts",
     "graphs",
 ]
