@@ -94,20 +94,19 @@ class Graph:
 
     @cached_property
     def _by_first_appearance(self) -> Integers:
-        first_rows = np.unique(self.canonical.vertex_of_row, return_index=True)[1]
-        return np.argsort(first_rows)
+        vertex_of_row, rows = self.canonical.vertex_of_row, np.arange(self.n_rows)
+        first_row = np.full(self.n_vertices, self.n_rows)
+        np.minimum.at(first_row, vertex_of_row, rows)
+        return vertex_of_row[first_row[vertex_of_row] == rows]
 
     @cached_property
     def adjacency(self) -> sparse.csr_array:
         """The symmetric weights, with vertices numbered by their first row. Cuts ignore edits."""
+        if self.dim is None:
+            return self.canonical.edges.copy()
         order = self._by_first_appearance
-        adjacency = self.canonical.edges[order]
-        renumbered = invert(order)[adjacency.indices]
-        adjacency = sparse.csr_array(
-            (adjacency.data, renumbered, adjacency.indptr), shape=adjacency.shape
-        )
-        adjacency.sort_indices()
-        return adjacency
+        # A transpose sorts the rows, and costs less than sorting them.
+        return self.canonical.edges[order].T.tocsr()[order]
 
     @cached_property
     def mass(self) -> Integers:
@@ -123,9 +122,12 @@ class Graph:
         """Return a `networkx.Graph`, with "weight" on its edges and "mass" on its nodes."""
         import networkx as nx
 
-        graph = nx.from_scipy_sparse_array(self.adjacency)
-        nx.set_node_attributes(graph, dict(enumerate(self.mass.tolist())), "mass")
-        return nx.relabel_nodes(graph, dict(enumerate(self.nodes))) if self.nodes else graph
+        graph, names = nx.Graph(), self.nodes or list(range(self.n_vertices))
+        graph.add_nodes_from(zip(names, ({"mass": m} for m in self.mass.tolist()), strict=True))
+        upper = sparse.triu(self.adjacency)
+        ends = (map(names.__getitem__, end.tolist()) for end in upper.coords)
+        graph.add_edges_from(zip(*ends, ({"weight": w} for w in upper.data.tolist()), strict=True))
+        return graph
 
     def save(self, path: FilePath) -> None:
         """Write the graph to one file, whole or not at all. The usual suffix is .knng.
