@@ -81,7 +81,7 @@ def test_a_matrix_is_not_read_in_part(read, text, message):
 
 def test_sizes_beyond_memory_are_refused_at_once(read):
     with pytest.raises(MemoryError, match="rows"):
-        read(MATRIX_MARKET.replace("3 3 3", "3 3 99999999999999"), "g.mtx")
+        read(MATRIX_MARKET.format(2).replace("3 3 3", "3 3 99999999999999"), "g.mtx")
 
 
 @pytest.mark.parametrize(
