@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from knncut.learning.kernels import add_dots, add_scaled, add_scattered
-from knncut.learning.lanes import zeros
 from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.lanes import zeros
+from knncut.solvers.laplacian.kernels import add_dots, add_scaled, add_scattered
 
 Operator = Callable[[Floats], Floats]
 

@@ -1,34 +1,28 @@
 """Solves (L + diag(absorption)) u = source, by conjugate gradients with a multigrid cycle."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from knncut.learning.descent import conjugate_gradients, sum_rows
-from knncut.learning.kernels import (
-    Grid,
-    add_gathered,
-    gather_residual,
-    invert_diagonal,
-    multiply,
-    relax,
-)
-from knncut.learning.lanes import map_blocks, zeros
 from knncut.learning.task import Task
 from knncut.objectives.objective import OBJECTIVES
 from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.lanes import map_blocks, zeros
 from knncut.runtime.workers import Workers
-from knncut.solvers.multilevel.kernels.model import Level
+from knncut.solvers.laplacian.kernels import (
+    Grid,
+    invert_diagonal,
+    multiply,
+)
+from knncut.solvers.laplacian.multigrid import Multigrid, grid_of, thin_out
 from knncut.solvers.multilevel.levels import coarsen, finest_level
 from knncut.solvers.problem import Problem
-from knncut.solvers.spectral.multigrid import thin_out
 
 _COARSEST = 40
-_MAX_DENSE = 200
 _TOLERANCE = 1e-5
-_OVERCORRECTION = 1.5
 
 
 class Hierarchy:
@@ -42,14 +36,14 @@ class Hierarchy:
         # The grouping only changes the path to the solution, so its seed is no parameter.
         steps = thin_out(level, coarsen(level, _COARSEST, np.random.default_rng(0), workers))
         self._levels = [level, *(step.level for step in steps)]
-        self._groups, self._workers = [step.group for step in steps], workers
+        self._groups = [step.group for step in steps]
 
-    def system(self) -> "LaplaceSystem":
+    def system(self) -> Multigrid:
         """The system with the graph's own weights and absorption."""
         grids = [grid_of(level, level.mass) for level in self._levels]
-        return LaplaceSystem(grids, self._groups, self._workers)
+        return Multigrid(grids, self._groups)
 
-    def reweighted(self, weight: Floats, absorption: Floats) -> "LaplaceSystem":
+    def reweighted(self, weight: Floats, absorption: Floats) -> Multigrid:
         """The system with these blocks of weights on the arcs, and absorption at the vertices."""
         grids = []
         for depth, level in enumerate(self._levels):
@@ -60,7 +54,7 @@ class Hierarchy:
                 Grid(level.indptr, level.indices, weight, absorption, zeros(absorption.shape))
             )
             invert_diagonal(grids[-1])
-        return LaplaceSystem(grids, self._groups, self._workers)
+        return Multigrid(grids, self._groups)
 
     @cached_property
     def _coarse_arcs(self) -> list[Integers]:
@@ -75,60 +69,20 @@ class Hierarchy:
         return found
 
 
-def grid_of(level: Level, absorption: Floats) -> Grid:
-    """The level's Laplacian plus this diagonal."""
-    inverse = 1 / (level.degree + absorption)
-    return Grid(level.indptr, level.indices, level.edge_weight, absorption, inverse)
+def solve(
+    system: Multigrid, source: Floats, workers: Workers, tolerance: float = _TOLERANCE
+) -> Floats:
+    """The solution for a block, to this relative error in the energy norm."""
 
-
-class LaplaceSystem:
-    """The system on every level. Every component must absorb somewhere."""
-
-    def __init__(self, grids: list[Grid], groups: list[Integers], workers: Workers) -> None:
-        self._grids, self._groups, self._workers = grids, groups, workers
-        self._inverse = _invert(grids[-1]) if len(grids[-1].absorption) <= _MAX_DENSE else None
-
-    def multiply(self, u: Floats) -> Floats:
-        """The matrix times a block."""
-        self._workers.checkpoint()
+    def apply(u: Floats) -> Floats:
+        workers.checkpoint()
         image = zeros(u.shape)
-        multiply(self._grids[0], u, image)
+        multiply(system.grids[0], u, image)
         return image
 
-    def solve(self, source: Floats, tolerance: float = _TOLERANCE) -> Floats:
-        """The solution for a block, to this relative error in the energy norm."""
-        return conjugate_gradients(
-            self.multiply, self._cycle, source, lambda _, energy: tolerance**2 * energy
-        )[0]
-
-    def _cycle(self, source: Floats, depth: int = 0, u: Floats | None = None) -> Floats:
-        """A symmetric W-cycle, which improves u if it is given."""
-        grid, is_last = self._grids[depth], depth == len(self._groups)
-        if is_last and self._inverse is not None:
-            if u is None:
-                u = np.ascontiguousarray((self._inverse @ source.T[..., None])[..., 0].T)
-            return u
-        u = zeros(source.shape) if u is None else u
-        relax(grid, source, u, False)
-        if not is_last:
-            group = self._groups[depth]
-            residual = zeros((len(self._grids[depth + 1].absorption), *source.shape[1:]))
-            gather_residual(grid, source, u, group, residual)
-            correction = self._cycle(residual, depth + 1, self._cycle(residual, depth + 1))
-            add_gathered(correction, _OVERCORRECTION, group, u)
-        relax(grid, source, u, True)
-        return u
-
-
-def _invert(grid: Grid) -> Floats:
-    """The inverse, or a stack with one for each lane."""
-    vertices = np.arange(len(grid.absorption))
-    matrix = np.zeros((*grid.absorption.shape[1:], len(vertices), len(vertices)))
-    matrix[..., vertices.repeat(np.diff(grid.indptr)), grid.indices] = -grid.weight.T
-    # The excess keeps the matrix definite when rounding has swallowed the absorption.
-    matrix[..., vertices, vertices] = (1 + 1e-13) / grid.inverse_diagonal.T
-    root = np.linalg.inv(np.linalg.cholesky(matrix))
-    return root.mT @ root
+    return conjugate_gradients(
+        apply, system.cycle, source, lambda _, energy: tolerance**2 * energy
+    )[0]
 
 
 def interpolate(task: Task, firmness: float, workers: Workers) -> Floats:
@@ -149,5 +103,7 @@ def interpolate(task: Task, firmness: float, workers: Workers) -> Floats:
         edges, absorption, sources = rows[:, free], rows @ (1.0 * task.labeled), rows @ functions
     if len(sources):
         system = Hierarchy(edges, absorption, workers).system()
-        functions[free] += map_blocks(system.solve, [sources], workers, "spreading")
+        functions[free] += map_blocks(
+            partial(solve, system, workers=workers), [sources], workers, "spreading"
+        )
     return functions

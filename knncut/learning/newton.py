@@ -10,12 +10,13 @@ from scipy import sparse
 
 from knncut.learning import newton_kernels as kernels
 from knncut.learning.descent import dots, search_line
-from knncut.learning.lanes import LANES, map_blocks, zeros
-from knncut.learning.laplace import Hierarchy, LaplaceSystem
+from knncut.learning.laplace import Hierarchy, solve
 from knncut.learning.newton_kernels import MAX_CONTRAST, Energy
 from knncut.learning.task import Task
 from knncut.runtime.arrays import Floats
+from knncut.runtime.lanes import LANES, map_blocks, zeros
 from knncut.runtime.workers import Workers
+from knncut.solvers.laplacian.multigrid import Multigrid
 
 _GROWTH = 1.5
 _SMOOTHINGS = 10.0 ** np.arange(-2, -8, -1)
@@ -92,7 +93,7 @@ class PLaplaceProblem:
         present, force, step = measure(u), 2 * firmness * (targets - u), zeros(u.shape)
         kernels.linearize(energy, u, tension, dual, force)
         system = self._system(tension, 2 * firmness[self._free])
-        step[self._free] = system.solve(force[self._free], _STEP_TOLERANCE)
+        step[self._free] = solve(system, force[self._free], self._workers, _STEP_TOLERANCE)
         decrement = dots(force, step) * (longest > _FLAT)
         stride = search_line(lambda stride: measure(u + stride * step), present, decrement)
         if energy.power < 2:
@@ -115,7 +116,7 @@ class PLaplaceProblem:
         )
         return Hierarchy(edges, absorption, self._workers)
 
-    def _system(self, curvature: Floats, absorption: Floats) -> LaplaceSystem:
+    def _system(self, curvature: Floats, absorption: Floats) -> Multigrid:
         absorption = absorption + self._to_held @ curvature
         if self._shared is None:
             return self._coarsen(curvature, absorption).system()

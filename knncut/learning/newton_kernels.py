@@ -5,9 +5,9 @@ An edge's *length* is √(jump² + smoothing²), and its `tension` is length^(po
 
 from typing import NamedTuple
 
-from knncut.learning.lanes import load, store
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import inlined, kernel
+from knncut.runtime.lanes import load, store
 from knncut.runtime.simd import sqrt
 
 # Curvatures are kept within this factor of the greatest, so that the system stays definite.

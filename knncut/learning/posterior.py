@@ -4,10 +4,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from knncut.learning.lanes import map_blocks
 from knncut.learning.precision import Precision, covariance_on, inverse_root
 from knncut.learning.prior import Prior
 from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.lanes import map_blocks
 from knncut.runtime.workers import Workers
 
 _TOLERANCE = 1e-3

@@ -13,9 +13,9 @@ import numpy as np
 from scipy import linalg
 
 from knncut.learning.descent import Operator, conjugate_gradients, dots, sum_rows
-from knncut.learning.lanes import LANES, zeros
 from knncut.learning.prior import Prior
 from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.lanes import LANES, zeros
 from knncut.runtime.workers import Workers, blocks
 
 _MAX_SPIKES = 1000

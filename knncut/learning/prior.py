@@ -8,12 +8,12 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 
 from knncut.learning.descent import Operator
-from knncut.learning.kernels import Grid, clenshaw_step
-from knncut.learning.lanes import zeros
 from knncut.learning.task import Task
 from knncut.objectives.objective import OBJECTIVES
 from knncut.runtime.arrays import Floats
+from knncut.runtime.lanes import zeros
 from knncut.runtime.workers import Workers
+from knncut.solvers.laplacian.kernels import Grid, clenshaw_step
 from knncut.solvers.multilevel.levels import finest_level
 from knncut.solvers.problem import Problem
 from knncut.solvers.spectral.eigen import lowest_eigenpairs

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from knncut.learning.descent import dots, search_line
-from knncut.learning.lanes import map_blocks
 from knncut.learning.precision import Precision
 from knncut.runtime.arrays import Floats
+from knncut.runtime.lanes import map_blocks
 from knncut.runtime.workers import Workers
 
 _MAX_NEWTON_STEPS = 50

@@ -14,12 +14,13 @@ from knncut.runtime.arrays import Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.checks import check_memory
 from knncut.runtime.workers import Workers
+from knncut.solvers.laplacian.multigrid import thin_out
 from knncut.solvers.matrices import dense_laplacian, positive_mass
 from knncut.solvers.multilevel.kernels.model import Level
 from knncut.solvers.multilevel.levels import coarsen, finest_level, restrict
 from knncut.solvers.problem import Problem
 from knncut.solvers.spectral.kernels import PANEL
-from knncut.solvers.spectral.multigrid import Multigrid, thin_out
+from knncut.solvers.spectral.multigrid import Multigrid
 from knncut.solvers.spectral.refine import NOISE, Eigenpairs, filtered, null_basis, preconditioned
 
 MAX_VECTORS = 200

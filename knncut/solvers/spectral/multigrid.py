@@ -13,21 +13,6 @@ from knncut.solvers.spectral.kernels import gather_residual, relax
 # A function that is constant on groups has more energy than the smooth one that it stands for,
 # so a coarse correction falls short. Any factor under 2 keeps the cycle positive definite.
 _OVERCORRECTION = 1.5
-# Each level is visited twice as often as the one above, so it must be much cheaper.
-_MIN_SHRINK = 4
-
-
-def thin_out(level: Level, steps: Sequence[Contraction]) -> list[Contraction]:
-    """Skip the levels that are not much smaller than the one before, except the last."""
-    kept, skipped = [], None
-    for index, (coarse, group) in enumerate(steps, start=1):
-        group = group if skipped is None else group[skipped]
-        if _MIN_SHRINK * len(coarse.indices) <= len(level.indices) or index == len(steps):
-            kept.append(Contraction(coarse, group))
-            level, skipped = coarse, None
-        else:
-            skipped = group
-    return kept
 
 
 @dataclass(frozen=True)

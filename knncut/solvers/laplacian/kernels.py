@@ -5,9 +5,9 @@ A number for each function of a block is passed as a block of one row.
 
 from typing import NamedTuple
 
-from knncut.learning.lanes import load, store
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import inlined, kernel
+from knncut.runtime.lanes import load, store
 
 
 class Grid(NamedTuple):
