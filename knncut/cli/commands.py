@@ -16,7 +16,9 @@ from knncut.files.write import TABLE_SUFFIXES, check_fits, write_table
 from knncut.graph.graph import Graph
 from knncut.objectives.objective import OBJECTIVES, cut_value
 from knncut.runtime.arrays import Integers
+from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.checks import warn
+from knncut.runtime.workers import Workers
 
 Facts = dict[str, Any]
 
@@ -111,10 +113,7 @@ def _label(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
             f"The rows labelled {labels.classes[lost[0]]!r} all lack too many cells to be placed. "
             "Label a complete row too."
         )
-    model = knncut.SeededCutClassifier(
-        objective=args.objective, effort=args.effort, random_state=args.seed, n_jobs=args.jobs
-    )
-    inferred = dataset.placement.spread(model.fit(graph, seeds).transduction_)
+    inferred = dataset.placement.spread(_infer(graph, seeds, len(labels.classes), args))
     codes = np.where(is_given, labels.codes, inferred)
     if args.output:
         write_table(labels.filled(codes), args.output)
@@ -124,6 +123,22 @@ def _label(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
         "classes": _counts(labels.classes, codes),
         "blank": int((codes < 0).sum()),
     }
+
+
+def _infer(graph: Graph, seeds: Integers, n_classes: int, args: Namespace) -> Integers:
+    """As `SeededCutClassifier` does. Importing scikit-learn would double a small job's time."""
+    from knncut.cuts.api import default_objective
+    from knncut.learning.seeded_cut import seeded_cut
+    from knncut.learning.task import pose_task
+    from knncut.solvers.problem import Settings
+
+    objective = OBJECTIVES[args.objective] if args.objective else default_objective(graph)
+    task = pose_task(graph.canonical, seeds, n_classes)
+    with Workers(args.jobs) as workers, single_threaded_blas():
+        classes = seeded_cut(task, objective, Settings(args.effort, args.seed, workers))
+    if n_unreached := np.sum(task.vertex_of_row < 0):
+        warn(f"{n_unreached:,} nodes are in components that hold no label, so they stay blank.")
+    return np.append(classes, -1)[task.vertex_of_row]
 
 
 def _score(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:

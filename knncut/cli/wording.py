@@ -14,7 +14,6 @@ _REWORDINGS = {
     r"\btime_limit\b=?": "--time-limit ",
     r"\. k counts": ". That counts",
     r"\blabelled -1\b": "left blank",
-    r"so transduction_ is -1 there": "so they stay blank",
     r"(?<=rows) of X\b": "",
     r"\bX (?=has|holds)": "the data ",
     r"standardise them first": "pass --standardize",

@@ -1,8 +1,11 @@
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import polars as pl
 import pytest
+
+import knncut
 
 
 def with_few_labels(birds, labels, blank=None):
@@ -45,6 +48,15 @@ def test_a_component_without_a_label_stays_blank(run, source):
     facts = run(f"label g.graphml {source} -o out.csv")
     assert pl.read_csv("out.csv")[:, -2].to_list() == ["left"] * 4 + ["right"] * 4 + [None] * 2
     assert "so they stay blank" in facts["notes"][0]
+
+
+def test_the_labels_are_those_of_the_classifier(run):
+    X, y = np.random.default_rng(0).random((400, 2)), np.append(np.arange(9) % 3, [-1] * 391)
+    np.save("X.npy", X)
+    np.save("y.npy", y)
+    run("label X.npy --labels-file y.npy --unlabeled=-1 --objective ratio --seed 3 -o out.csv")
+    model = knncut.SeededCutClassifier(objective="ratio", random_state=3).fit(X, y)
+    assert pl.read_csv("out.csv")["label"].to_list() == model.transduction_.tolist()
 
 
 def test_a_full_column_is_refused(refusal):
