@@ -13,17 +13,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import minimize
 from sklearn.datasets import make_moons
 from sklearn.neighbors import NearestNeighbors
 
 import knncut
 from benchmarks.data import Data
+from benchmarks.label_peers import KNN_GRID, graphlearning
 from benchmarks.measure import timed
 
 Learner = Callable[[knncut.Graph, np.ndarray], np.ndarray]
-KNN_GRID = (5, 9, 15, 23, 35, 55, 85, 131, 201)
 
 
 @cache
@@ -55,14 +53,6 @@ def some_labels(truth: np.ndarray, per_class: int, seed: int) -> np.ndarray:
 def ours(model: Any) -> Learner:
     """One of this package's classifiers."""
     return lambda graph, y: model.fit(graph, y).transduction_
-
-
-def graphlearning(method: str, graph: knncut.Graph, y: np.ndarray, **options: Any) -> np.ndarray:
-    """One of GraphLearning's classifiers."""
-    from graphlearning import ssl
-
-    model = getattr(ssl, method)(sparse.csr_matrix(graph.adjacency), **options)
-    return model.fit_predict(np.flatnonzero(y >= 0), y[y >= 0])
 
 
 def limited(seconds: float, learner: Learner, *arguments: Any) -> tuple[Any, float]:
@@ -137,40 +127,6 @@ def plaplace(options: Any) -> None:
         compare(options, case, learners)
 
 
-def newton(options: Any) -> None:
-    """The same variational problem by SciPy's L-BFGS, for one class against the rest."""
-    for title, graph, _, draws in cases(options, [5]):
-        y = np.where(draws[0] < 0, -1, draws[0] == 0)
-        for p in (1.5, 3, 6):
-            model, seconds = timed(knncut.PLaplaceClassifier(p=p).fit, graph, y)
-            peer, peer_seconds = timed(lbfgs, graph, y, p)
-            excess = knncut.total_variation(graph, peer, p)
-            excess = excess / knncut.total_variation(graph, model.function_, p) - 1
-            print(
-                f"{title:32} p={p:<4} {seconds:.3f} s; L-BFGS {peer_seconds:.3f} s, "
-                f"energy {excess:+.1e} of ours",
-                flush=True,
-            )
-
-
-def lbfgs(graph: knncut.Graph, y: np.ndarray, p: float) -> np.ndarray:
-    """The minimiser with hard labels, from the solution at p = 2."""
-    upper, free = sparse.triu(graph.adjacency, format="coo"), y < 0
-    u = knncut.PLaplaceClassifier().fit(graph, y).function_
-    scale = knncut.total_variation(graph, u, p)
-
-    def energy(values: np.ndarray) -> tuple[float, np.ndarray]:
-        u[free] = values
-        jump = u[upper.row] - u[upper.col]
-        flow = upper.data * np.abs(jump) ** (p - 1) * np.sign(jump) / scale
-        gradient = np.bincount(upper.row, flow, len(u)) - np.bincount(upper.col, flow, len(u))
-        return flow @ jump, p * gradient[free]
-
-    limits = {"ftol": 1e-9, "gtol": 0, "maxiter": 2000}
-    u[free] = minimize(energy, u[free], jac=True, method="L-BFGS-B", options=limits).x
-    return u
-
-
 def shape(name: str, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Points and their clean classes."""
     if name == "moons":
@@ -239,9 +195,7 @@ def suggest(options: Any) -> None:
         )
 
 
-SECTIONS = {
-    section.__name__: section for section in (seeded, plaplace, newton, tv, bayesian, suggest)
-}
+SECTIONS = {section.__name__: section for section in (seeded, plaplace, tv, bayesian, suggest)}
 
 
 def main() -> None:

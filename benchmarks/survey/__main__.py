@@ -12,6 +12,7 @@ from benchmarks.survey.runner import PEER_SECONDS, Result, Runner, races_of
 AREAS = [
     "commands",
     "cuts",
+    "estimators",
     "graphs",
 ]
 HEADER = ["Call", "Sizes", "Time", "Fastest peer", "Faster by", "Peak MB; peer's", "Score; peer's"]
