@@ -1,12 +1,13 @@
-"""What the estimators are measured against: other tools, and plain baselines where there is none."""
+"""What the estimators are measured against: other tools, or plain baselines in SciPy."""
 
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.optimize import minimize
-from scipy.sparse.csgraph import laplacian
-from scipy.sparse.linalg import splu
+from scipy.sparse.csgraph import connected_components, laplacian
+from scipy.sparse.linalg import LinearOperator, eigsh, splu
+from scipy.special import log_ndtr
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.semi_supervised import LabelSpreading
 
@@ -85,14 +86,17 @@ def knn_denoise(X: np.ndarray, y: np.ndarray, k: int | None) -> np.ndarray:
     return KNeighborsClassifier(k or best_k(X, y), n_jobs=-1).fit(X, y).predict(X)
 
 
+def _factorize(matrix: sparse.sparray) -> Any:
+    return splu(sparse.csc_array(matrix), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+
+
 def draw_by_lu(
     graph: knncut.Graph, y: np.ndarray, tau: float, n_draws: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The Gaussian posterior's mean for each class at alpha = 2, and deviations from it."""
     root = laplacian(graph.adjacency) + tau**2 * sparse.eye_array(len(y))
     sharpness = _SHARPNESS * (y >= 0)[:, None]
-    precision = sparse.csc_array(root @ root + sparse.diags_array(1.0 * sharpness[:, 0]))
-    factor = splu(precision, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+    factor = _factorize(root @ root + sparse.diags_array(1.0 * sharpness[:, 0]))
     noise = np.random.default_rng(0).standard_normal((2, len(y), n_draws))
     signs = np.where(y[:, None] == np.arange(y.max() + 1), 1.0, -1.0)
     return factor.solve(sharpness * signs), factor.solve(
@@ -100,9 +104,37 @@ def draw_by_lu(
     )
 
 
+def _default_tau(graph: knncut.Graph) -> float:
+    n_components = connected_components(graph.adjacency)[0]
+    matrix = sparse.csc_array(laplacian(graph.adjacency))
+    factor = _factorize(matrix + 1e-6 * sparse.eye_array(matrix.shape[0]))
+    inverse = LinearOperator(matrix.shape, factor.solve, dtype=float)
+    return eigsh(matrix, n_components + 1, sigma=-1e-6, OPinv=inverse, tol=1e-4)[0].max() ** 0.5
+
+
 def classify_by_lu(graph: knncut.Graph, y: np.ndarray) -> np.ndarray:
-    """The MAP and draws for its deviations, with a fixed tau in place of an eigenvalue."""
-    return draw_by_lu(graph, y, 0.02, _N_DRAWS)[0].argmax(axis=1)
+    """The Gaussian MAP, and draws for its deviations."""
+    return draw_by_lu(graph, y, _default_tau(graph), _N_DRAWS)[0].argmax(axis=1)
+
+
+def probit_by_lu(graph: knncut.Graph, y: np.ndarray) -> np.ndarray:
+    """The probit MAP alone, by Newton's method on the labelled rows' dense covariance."""
+    known, shift = np.flatnonzero(y >= 0), _default_tau(graph) ** 2
+    factor = _factorize(laplacian(graph.adjacency) + shift * sparse.eye_array(len(y)))
+    half = factor.solve(1.0 * (np.arange(len(y))[:, None] == known)) * _SHARPNESS**0.5
+    covariance, pulls = half.T @ half, np.zeros((y.max() + 1, len(known)))
+    for name, pull in enumerate(pulls):
+        signs, z = np.where(y[known] == name, 1, -1), np.zeros(len(known))
+        for _ in range(50):
+            hazard = np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
+            root = np.sqrt(hazard * (z + hazard))
+            target = signs * (root**2 * z + hazard)
+            system = linalg.cho_factor(np.eye(len(z)) + root[:, None] * covariance * root)
+            pull[:] = target - root * linalg.cho_solve(system, root * (covariance @ target))
+            before, z = z, signs * (covariance @ pull)
+            if np.abs(z - before).max() < 1e-2:
+                break
+    return factor.solve(half @ pulls.T).argmax(axis=1)
 
 
 def stay_by_products(adjacency: sparse.csr_array, labels: np.ndarray) -> np.ndarray:

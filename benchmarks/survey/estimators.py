@@ -157,7 +157,8 @@ def _suggest(name: str, n_rows: int) -> Heat:
 
 _CLUSTERING, _SEEDED = knncut.CutClustering, knncut.SeededCutClassifier
 _LAPLACE, _BAYESIAN = knncut.PLaplaceClassifier, knncut.BayesianGraphClassifier
-_BY_LU = "sparse LU, Gaussian noise", label_peers.classify_by_lu
+_BY_LU = "sparse LU", label_peers.classify_by_lu
+_PROBIT_BY_LU = "sparse LU, MAP alone", label_peers.probit_by_lu
 
 RACES = [
     Race(f"`CutClustering.fit_predict`: {TWO}", LARGE, _cluster, "ARI"),
@@ -191,8 +192,8 @@ RACES = [
     ),
     _from_graph(_BAYESIAN(), TWO, MEDIUM, *_BY_LU),
     _from_graph(_BAYESIAN(), FLAT, MEDIUM, *_BY_LU),
-    _from_graph(_BAYESIAN(noise="probit"), TEN, (1_000, 2_000, 10_000), *_BY_LU),
-    _from_graph(_BAYESIAN(noise="probit"), MANY, (1_000, 2_000, 10_000), *_BY_LU),
+    _from_graph(_BAYESIAN(noise="probit"), TEN, (1_000, 2_000, 10_000), *_PROBIT_BY_LU),
+    _from_graph(_BAYESIAN(noise="probit"), MANY, (1_000, 2_000, 10_000), *_PROBIT_BY_LU),
     Race(f"`sample(100)`: {TWO}", SMALL, partial(_sample, "gaussian")),
     Race(f"`sample(100)`, probit: {TWO}", SMALL, partial(_sample, "probit")),
     Race(f"`suggest(30)`: {TEN}", SMALL, partial(_suggest, TEN), "accuracy after"),

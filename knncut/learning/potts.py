@@ -3,16 +3,17 @@
 import numpy as np
 from scipy import sparse
 
-from knncut.learning.potts_kernels import OUTSIDE, Arcs, grow_band, pose_expansion
+from knncut.learning.potts_kernels import Labeling, find_band, pose, settle
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.workers import Workers
 from knncut.solvers.flow import minimum_cut
+from knncut.solvers.flow_kernels import Network, push_flow
+from knncut.solvers.matrices import reverse_arcs
 
 _MAX_ROUNDS = 10
+_ROUNDS_PER_CALL = 8
 # A class first expands within this many times its size, so a round's time is not per class.
 _BAND_RATIO = 3
-# A smaller share of the weights at stake is rounding, and no gain.
-_MIN_GAIN = 1e-12
 
 
 def denoise(
@@ -30,53 +31,35 @@ def denoise(
     """
     if votes.shape[1] == 2:
         return minimum_cut(edges, (votes[:, 1] - votes[:, 0]) / price, workers).astype(np.int32)
-    labels, n_classes = start.astype(np.int32), votes.shape[1]
+    expansions, n_classes = _Expansions(edges, votes / price, start, workers), votes.shape[1]
     for ratio in (_BAND_RATIO,) if rough else (_BAND_RATIO, n_classes):
         n_futile = 0
         for step in range(_MAX_ROUNDS * n_classes):
-            workers.checkpoint()
-            improved = _expand(edges, votes, price, labels, step % n_classes, ratio, workers)
-            n_futile = 1 if improved else n_futile + 1
+            n_futile = 1 if expansions.expand(step % n_classes, ratio) else n_futile + 1
             if n_futile == n_classes:
                 break
-    return labels
+    return expansions.state.labels
 
 
-def _expand(
-    edges: sparse.csr_array,
-    votes: Floats,
-    price: float,
-    labels: Integers,
-    chosen: int,
-    ratio: int,
-    workers: Workers,
-) -> bool:
-    """Give the chosen class the best set of vertices in a band round it. Say if there was one."""
-    graph, (n_vertices, n_classes) = Arcs(edges.data, edges.indices, edges.indptr), votes.shape
-    is_chosen = labels == chosen
-    seeds = np.flatnonzero(is_chosen | (votes[:, chosen] > 0))
-    limit = ratio * max(len(seeds), -(-n_vertices // n_classes))
-    place = np.full(n_vertices, OUTSIDE if limit < n_vertices else 0, dtype=np.int32)
-    queue = np.empty(n_vertices, dtype=np.int32)
-    queue[: len(seeds)] = seeds
-    grow_band(graph, queue, len(seeds), limit, place)
-    place[is_chosen] = OUTSIDE
-    band = np.flatnonzero(place == 0)
-    if not len(band):
-        return False
-    place[band] = np.arange(len(band))
+class _Expansions:
+    def __init__(
+        self, edges: sparse.csr_array, rewards: Floats, start: Integers, workers: Workers
+    ) -> None:
+        edges, n_vertices = edges.sorted_indices(), len(start)
+        indptr, head = edges.indptr.astype(np.uint32), edges.indices.astype(np.uint32)
+        capacities = np.empty(edges.nnz), np.empty(n_vertices)
+        self._network = Network(indptr[:-1], indptr[1:], head, reverse_arcs(edges), *capacities)
+        self.state = Labeling(edges.data, np.ascontiguousarray(rewards.T), start.astype(np.int32))
+        self._band, self._queue = np.empty((2, n_vertices + 1), dtype=np.uint32)
+        self._height, self._workers = np.full(n_vertices, n_vertices + 1, np.int32), workers
 
-    n_arcs = np.sum(edges.indptr[band + 1] - edges.indptr[band])
-    arcs = Arcs(
-        np.empty(n_arcs), np.empty(n_arcs, np.int32), np.empty(len(band) + 1, edges.indptr.dtype)
-    )
-    surplus = (votes[band, chosen] - votes[band, labels[band]]) / price
-    pose_expansion(graph, labels, chosen, band, place, arcs, surplus)
-    inner = sparse.csr_array(tuple(arcs), shape=(len(band),) * 2)
-    switching = minimum_cut(inner, surplus, workers)
-    if not switching.any():
-        return False
-    gain = np.sum((surplus - inner @ ~switching)[switching])
-    if improved := gain > _MIN_GAIN * np.abs(surplus[switching]).sum():
-        labels[band[switching]] = chosen
-    return bool(improved)
+    def expand(self, chosen: int, ratio: int) -> bool:
+        """Give the chosen class the best set of vertices in its band. Say if there was one."""
+        network, state, height = self._network, self.state, self._height
+        band = self._band[: find_band(network, state, chosen, ratio, self._band, height)]
+        pose(network, state, chosen, band, height)
+        for _ in range(2 * len(height) + 2):
+            self._workers.checkpoint()
+            if push_flow(network, band, height, self._queue, _ROUNDS_PER_CALL):
+                break
+        return settle(network, state, chosen, band, height)

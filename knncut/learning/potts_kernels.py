@@ -1,62 +1,95 @@
-"""Poses one class's expansion over a band of vertices as a minimum cut."""
+"""One class's expansion over a band of vertices, as a minimum cut.
+
+Between expansions every vertex has a `height` above the number of vertices, which keeps it out
+of the flow.
+"""
 
 from typing import NamedTuple
 
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import kernel
+from knncut.solvers.flow_kernels import Network
 
-OUTSIDE = -1
+# A smaller share of what is at stake is rounding, and no gain.
+_MIN_GAIN = 1e-12
 
 
-class Arcs(NamedTuple):
-    """A graph in CSR form."""
+class Labeling(NamedTuple):
+    """The network's own weights, rewards[class, vertex] in the same unit, and the labels."""
 
     weight: Floats
-    indices: Integers
-    indptr: Integers
+    rewards: Floats
+    labels: Integers
 
 
 @kernel
-def grow_band(graph: Arcs, queue: Integers, length: int, limit: int, place: Integers) -> None:
-    """Mark in `place` what a breadth-first search from the queue finds, up to `limit` in all."""
-    for index in range(length):
-        place[queue[index]] = 0
-    for index in range(len(queue)):
-        if index == length or length >= limit:
-            break
-        for arc in range(graph.indptr[queue[index]], graph.indptr[queue[index] + 1]):
-            other = graph.indices[arc]
-            if place[other] == OUTSIDE:
-                place[other], queue[length] = 0, other
-                length += 1
+def find_band(
+    network: Network, state: Labeling, chosen: int, ratio: int, band: Integers, height: Integers
+) -> int:
+    """List the other classes' vertices nearest to the chosen class and its votes. Count them.
 
-
-@kernel
-def pose_expansion(
-    graph: Arcs,
-    labels: Integers,
-    chosen: int,
-    band: Integers,
-    place: Integers,
-    inner: Arcs,
-    surplus: Floats,
-) -> None:
-    """Fill in the graph of the band, and add to `surplus` the cut that a vertex's switch saves.
-
-    `place` numbers the vertices of the band, none of which has the chosen class.
+    The search ends at `ratio` times the number that it starts from, or times an even share.
     """
-    n_arcs = inner.indptr[0] = 0
-    for index, vertex in enumerate(band):
-        for arc in range(graph.indptr[vertex], graph.indptr[vertex + 1]):
-            other, weight = graph.indices[arc], graph.weight[arc]
-            is_cut = labels[other] != labels[vertex]
-            if place[other] == OUTSIDE:
-                surplus[index] += weight * (is_cut - (labels[other] != chosen))
+    (n_classes, n_vertices), length = state.rewards.shape, 0
+    for vertex in range(n_vertices):
+        if ratio >= n_classes or state.labels[vertex] == chosen or state.rewards[chosen, vertex]:
+            band[length], height[vertex] = vertex, 0
+            length += 1
+    limit, index = min(ratio * max(length, 1 + n_vertices // n_classes), n_vertices), 0
+    while index < length and length < limit:
+        for arc in range(network.start[band[index]], network.stop[band[index]]):
+            other = network.head[arc]
+            if height[other]:
+                band[length], height[other] = other, 0
+                length += 1
+        index += 1
+    n_free = 0
+    for vertex in band[:length]:
+        if state.labels[vertex] == chosen:
+            height[vertex] = n_vertices + 1
+        else:
+            band[n_free] = vertex
+            n_free += 1
+    return n_free
+
+
+@kernel
+def pose(network: Network, state: Labeling, chosen: int, band: Integers, height: Integers) -> None:
+    """Set the band's capacities so that the source side is the best set to switch."""
+    for vertex in band:
+        own = state.labels[vertex]
+        surplus = state.rewards[chosen, vertex] - state.rewards[own, vertex]
+        for arc in range(network.start[vertex], network.stop[vertex]):
+            other, weight = network.head[arc], state.weight[arc]
+            is_cut = state.labels[other] != own
+            if height[other]:
+                surplus += weight * (is_cut - (state.labels[other] != chosen))
             else:
                 # A cut edge stays cut unless both its ends switch. With x for a switch that costs
                 # 1 - x_i x_j, which is 1 - (x_i + x_j) / 2 + |x_i - x_j| / 2.
-                relief = weight * is_cut / 2
-                surplus[index] += relief
-                inner.indices[n_arcs], inner.weight[n_arcs] = place[other], weight - relief
-                n_arcs += 1
-        inner.indptr[index + 1] = n_arcs
+                surplus += weight * is_cut / 2
+                network.residual[arc] = weight * (1 - is_cut / 2)
+        network.surplus[vertex] = surplus
+
+
+@kernel
+def settle(
+    network: Network, state: Labeling, chosen: int, band: Integers, height: Integers
+) -> bool:
+    """Switch the source side if that lowers the energy, and say whether it did."""
+    labels, source_side, before, after = state.labels, len(height), 0.0, 0.0
+    for vertex in band:
+        if height[vertex] == source_side:
+            before += state.rewards[chosen, vertex]
+            after += state.rewards[labels[vertex], vertex]
+            for arc in range(network.start[vertex], network.stop[vertex]):
+                other, weight = network.head[arc], state.weight[arc]
+                switches = height[other] == source_side
+                before += weight * (labels[other] != labels[vertex]) / (1 + switches)
+                after += weight * (labels[other] != chosen and not switches)
+    improves = after < (1 - _MIN_GAIN) * before
+    for vertex in band:
+        if improves and height[vertex] == source_side:
+            labels[vertex] = chosen
+        height[vertex] = source_side + 1
+    return improves

@@ -18,9 +18,7 @@ from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.lanes import LANES, zeros
 from knncut.runtime.workers import Workers, blocks
 
-_MAX_SPIKES = 1000
-# An observation with less than this share of the rough part's precision is no spike.
-_MIN_SPIKE = 0.02
+_FEW_SPIKES, _MAX_SPIKES = 150, 1000
 # Subtracting a spike cancels digits, so this share of its variance stays.
 _JITTER = 1e-11
 _MIN_ROUGHNESS = 1e-12
@@ -70,35 +68,41 @@ class Precision:
         return solve
 
     def _preconditioner(self, sharpness: Floats, workers: Workers) -> Operator:
-        prior, vertices, has_spikes = self.prior, self.vertices, self._rough_covariance is not None
+        prior, vertices, covariance = self.prior, self.vertices, self._rough_covariance
+        # A factorisation for each lane must not cost more than the passes over the graph it saves.
+        if sharpness.ndim == 2 and len(vertices) ** 2 > max(2 * prior.n_arcs, _FEW_SPIKES**2):
+            covariance = None
         smooth, floor = prior.smooth, 0.0
-        if not has_spikes:
+        if covariance is None:
             # Many labels act as if spread over all the vertices. One cannot pin its surroundings
             # more firmly than the prior ties them to it.
-            floor = (
-                np.minimum(sharpness.T, prior.tie[vertices]).mean() * len(vertices) / len(smooth)
-            )
+            firm = np.minimum(sharpness.T, prior.tie[vertices])
+            floor = firm.sum(axis=-1).mean() / len(smooth)
         rough_inverse = prior.rough_inverse(floor, workers)
-        conditioners = [self._conditioner(each) for each in np.atleast_2d(sharpness.T)]
+        # These are stacks, with a matrix for each sharpness.
+        whiten = np.sqrt(np.atleast_2d(sharpness.T))[..., None]
+        if covariance is None:
+            seen = whiten * smooth[vertices]
+        else:
+            whiten = np.array([_whiten(covariance, each[:, 0]) for each in whiten])
+            seen = whiten @ smooth[vertices]
+        root = inverse_root(seen, prior.stiffness[: smooth.shape[1]])
         # Only its labels hold the constant of a component that is too small to be in the basis.
         loose, sizes = prior.left_out, np.bincount(prior.component)
         held = sum_rows(np.ascontiguousarray(sharpness), prior.component[vertices], len(loose))
         slack = loose / (held.T + sizes * prior.tau ** (2 * prior.alpha))
 
         def precondition(residual: Floats) -> Floats:
-            rough = rough_inverse(residual)
-            parts = smooth.T @ residual, rough[vertices]
-            if sharpness.ndim == 1:
-                modes, pull = conditioners[0](*parts)
+            rough, along = rough_inverse(residual), _stack(smooth.T @ residual)
+            if covariance is None:
+                modes = root @ (root.mT @ along)
             else:
-                lanes = zip(conditioners, parts[0].T, parts[1].T, strict=True)
-                found = [each(*own) for each, *own in lanes]
-                modes, pull = map(np.transpose, zip(*found, strict=True))
-            if has_spikes:
+                surprise = whiten @ _stack(rough[vertices])
+                modes = root @ (root.mT @ (along - seen.mT @ surprise))
                 relieved = residual.copy()
-                relieved[vertices] -= pull
+                relieved[vertices] -= _unstack(whiten.mT @ (surprise + seen @ modes))
                 rough = rough_inverse(relieved)
-            rough += smooth @ modes
+            rough += smooth @ _unstack(modes)
             if loose.any():
                 totals = sum_rows(residual, prior.component, len(loose))
                 rough += (totals.T * slack).T[prior.component]
@@ -106,38 +110,29 @@ class Precision:
 
         return precondition
 
-    def _conditioner(self, sharpness: Floats) -> Callable[[Floats, Floats], tuple[Floats, Floats]]:
-        """Conditions the like model on the labels.
 
-        It takes a source's parts along the eigenvectors, and R times the source at the vertices.
-        It gives the solution's parts along the eigenvectors, and the labels' pull on the rest.
-        """
-        spikes, covariance = np.empty(0, dtype=int), zeros((0, 0))
-        if self._rough_covariance is not None:
-            spikes = np.flatnonzero(sharpness * self._rough_covariance.diagonal() > _MIN_SPIKE)
-            covariance = self._rough_covariance[np.ix_(spikes, spikes)]
-        lower = linalg.cholesky(covariance + np.diag(1 / sharpness[spikes]), lower=True)
-        whiten = partial(linalg.solve_triangular, lower, lower=True, check_finite=False)
-        seen = self.prior.smooth[self.vertices]
-        white = whiten(seen[spikes])
-        seen *= np.sqrt(sharpness)[:, None]
-        seen[spikes] = white
-        root = inverse_root(seen, self.prior.stiffness[: seen.shape[1]])
+def _stack(block: Floats) -> Floats:
+    """Each function as a matrix of one column."""
+    return np.atleast_2d(block.T)[..., None]
 
-        def condition(along: Floats, rough: Floats) -> tuple[Floats, Floats]:
-            surprise, pull = whiten(rough[spikes]), np.zeros(rough.shape)
-            modes = root @ (root.T @ (along - white.T @ surprise))
-            pull[spikes] = whiten(surprise + white @ modes, trans="T")
-            return modes, pull
 
-        return condition
+def _unstack(stack: Floats) -> Floats:
+    return stack[0, :, 0] if len(stack) == 1 else stack[..., 0].T
+
+
+def _whiten(covariance: Floats, root_sharpness: Floats) -> Floats:
+    """W with Wᵀ W = (covariance + diag(1 / sharpness))⁻¹."""
+    scaled = root_sharpness[:, None] * covariance * root_sharpness + np.eye(len(covariance))
+    return linalg.lapack.dtrtri(linalg.cholesky(scaled), overwrite_c=True)[0].T * root_sharpness
 
 
 def inverse_root(observations: Floats, stiffness: Floats) -> Floats:
-    """F with F Fᵀ = (observationsᵀ observations + diag(stiffness))⁻¹."""
+    """F with F Fᵀ = (observationsᵀ observations + diag(stiffness))⁻¹, or a stack of those."""
     # QR of the square root keeps the digits that forming the precision would lose.
-    triangle = np.linalg.qr(np.vstack([observations, np.diag(np.sqrt(stiffness))]), mode="r")
-    return linalg.solve_triangular(triangle, np.eye(len(triangle)))
+    prior = np.broadcast_to(
+        np.diag(np.sqrt(stiffness)), (*observations.shape[:-2], *stiffness.shape * 2)
+    )
+    return np.linalg.inv(np.linalg.qr(np.concatenate([observations, prior], axis=-2), mode="r"))
 
 
 def covariance_on(

@@ -49,7 +49,8 @@ class Prior:
         self._top = float(bounds.max()) * 1.01 or 1.0
         # Rounding can turn a positive eigenvalue into 0, which would leave the prior flat.
         self._values = np.maximum(self._values, np.finfo(float).eps * self._top)
-        self.alpha = alpha
+        self._polynomials: dict[tuple[str, float], Chebyshev] = {}
+        self.alpha, self.n_arcs = alpha, task.edges.nnz
         self.tau = float(np.sqrt(np.append(self._values, 1)[0])) if tau is None else tau
 
         sizes = np.bincount(task.component)
@@ -78,7 +79,10 @@ class Prior:
         if len(values):
             # As a constant plus x times a polynomial, it is exact on every component's constant.
             quotient = self._fit(
-                lambda x: ((x + shift) ** exponent - at_zero) / x, values[-1] / 1.1, _POWER_ERROR
+                ("power", exponent),
+                lambda x: ((x + shift) ** exponent - at_zero) / x,
+                values[-1] / 1.1,
+                _POWER_ERROR,
             )
             polynomial += quotient * Chebyshev.identity(domain=quotient.domain)
         correct = _scale_along(vectors, (values + shift) ** exponent - polynomial(values))
@@ -86,11 +90,14 @@ class Prior:
 
     def rough_inverse(self, floor: float, workers: Workers) -> Operator:
         """A positive definite operator that is near ((Δ + τ²)^α + floor)⁻¹ past `smooth`."""
-        floor = max(floor, self.stiffness[self.smooth.shape[1] - 1]) or 1.0
+        least = self.stiffness[self.smooth.shape[1] - 1] or 1.0
+        # Whole doublings let Newton's steps share their polynomials.
+        floor = least * 2.0 ** round(np.log2(max(floor / least, 1)))
         if self.complete:
             return _scale_along(self.basis, 1 / (self.stiffness + floor))
         n_factors = int(np.ceil(self.alpha / 2))
         factor = self._fit(
+            ("inverse", floor),
             lambda x: ((x + self.tau**2) ** self.alpha + floor) ** (-1 / n_factors),
             0.0,
             _INVERSE_ERROR,
@@ -103,8 +110,12 @@ class Prior:
 
         return apply
 
-    def _fit(self, function: Operator, low: float, tolerance: float) -> Chebyshev:
+    def _fit(
+        self, name: tuple[str, float], function: Operator, low: float, tolerance: float
+    ) -> Chebyshev:
         """A polynomial of low degree, within a relative tolerance from `low` up."""
+        if name in self._polynomials:
+            return self._polynomials[name]
         degree = 0
         while degree <= _MAX_DEGREE:
             angles = np.linspace(0, np.pi, 3 * degree + 20)
@@ -114,7 +125,7 @@ class Prior:
                 nodes, values, degree, domain=[0, self._top], w=1 / values, full=True
             )
             if np.abs(polynomial(nodes) / values - 1).max() <= tolerance:
-                return polynomial
+                return self._polynomials.setdefault(name, polynomial)
             degree += 1 + degree // 5
         raise ValueError(
             f"The prior is too ill-conditioned on this graph: the Laplacian's eigenvalues run "

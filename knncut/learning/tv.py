@@ -150,10 +150,11 @@ def _hits(task: Task, held_out: Integers, prices: Floats, workers: Workers) -> F
     for index, price in enumerate(prices * (1 - 1 / _N_FOLDS)):
         labels = denoise(task.edges, votes, price, labels, workers, rough=True)
         hits[index:] = task.votes[held_out, labels[held_out]].sum()
-        # Once every boundary has gone, no higher price brings one back.
-        if np.array_equal(
-            np.repeat(labels, np.diff(task.edges.indptr)), labels[task.edges.indices]
-        ):
+        # A higher price brings back no boundary that has gone, nor hits lost beyond chance.
+        is_whole = np.array_equal(
+            labels.repeat(np.diff(task.edges.indptr)), labels[task.edges.indices]
+        )
+        if is_whole or hits[index] < hits.max() - 2 * np.sqrt(task.n_votes[held_out].sum()):
             break
     return hits
 
