@@ -46,7 +46,7 @@ def conjugate_gradients(
         step = precondition(residual)
         before, error = error, dots(residual, step)
         energy = dots(solution, source) - dots(solution, residual)
-        if np.all(error <= allowance(solution, energy)):
+        if np.all(abs(error) <= allowance(solution, energy)):
             return solution, True
         add_scaled(step, _ratio(error, before), direction, direction)
         image = multiply(direction)

@@ -13,7 +13,7 @@ from knncut.solvers.matrices import reverse_arcs
 _MAX_ROUNDS = 10
 _ROUNDS_PER_CALL = 8
 # A class first expands within this many times its size, so a round's time is not per class.
-_BAND_RATIO = 3
+_BAND_RATIO = 12
 
 
 def denoise(
@@ -32,10 +32,14 @@ def denoise(
     if votes.shape[1] == 2:
         return minimum_cut(edges, (votes[:, 1] - votes[:, 0]) / price, workers).astype(np.int32)
     expansions, n_classes = _Expansions(edges, votes / price, start, workers), votes.shape[1]
-    for ratio in (_BAND_RATIO,) if rough else (_BAND_RATIO, n_classes):
+    # The commonest class always expands everywhere, as it does when the price is too high.
+    near = np.where(np.arange(n_classes) == votes.sum(axis=0).argmax(), n_classes, _BAND_RATIO)
+    passes = [near] if rough or n_classes <= _BAND_RATIO else [near, np.full(n_classes, n_classes)]
+    for ratios in passes:
         n_futile = 0
         for step in range(_MAX_ROUNDS * n_classes):
-            n_futile = 1 if expansions.expand(step % n_classes, ratio) else n_futile + 1
+            chosen = step % n_classes
+            n_futile = 1 if expansions.expand(chosen, ratios[chosen]) else n_futile + 1
             if n_futile == n_classes:
                 break
     return expansions.state.labels

@@ -20,7 +20,7 @@ from knncut.runtime.workers import Workers, blocks
 
 _FEW_SPIKES, _MAX_SPIKES = 150, 1000
 # Subtracting a spike cancels digits, so this share of its variance stays.
-_JITTER = 1e-11
+_JITTER = 1e-9
 _MIN_ROUGHNESS = 1e-12
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from oracles import blobs, random_weights
 from scipy import sparse
+from sklearn.datasets import make_blobs
 
 import knncut
 
@@ -58,6 +59,13 @@ def test_many_classes_are_denoised():
     X, truth = blobs([60] * 25, [[6 * (index // 5), 6 * (index % 5)] for index in range(25)])
     y = np.where(np.arange(1500) % 5 == 0, np.random.default_rng(0).integers(25, size=1500), truth)
     assert np.mean(knncut.TVClassifier().fit(X, y).transduction_ == truth) > 0.98
+
+
+def test_validation_keeps_a_class_from_swallowing_the_others():
+    X, truth = make_blobs(2000, 8, centers=10, cluster_std=3.5, random_state=3)
+    rng = np.random.default_rng(3)
+    y = (truth + (rng.random(2000) < 0.2) * rng.integers(1, 10, 2000)) % 10
+    assert np.mean(knncut.TVClassifier().fit(X, y).transduction_ == truth) > 0.93
 
 
 def test_too_few_labels_are_named():
