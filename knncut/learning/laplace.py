@@ -69,9 +69,7 @@ class Hierarchy:
         return found
 
 
-def solve(
-    system: Multigrid, source: Floats, workers: Workers, tolerance: float = _TOLERANCE
-) -> Floats:
+def solve(system: Multigrid, source: Floats, workers: Workers, tolerance: float) -> Floats:
     """The solution for a block, to this relative error in the energy norm."""
 
     def apply(u: Floats) -> Floats:
@@ -85,7 +83,9 @@ def solve(
     )[0]
 
 
-def interpolate(task: Task, firmness: float, workers: Workers) -> Floats:
+def interpolate(
+    task: Task, firmness: float, workers: Workers, tolerance: float = _TOLERANCE
+) -> Floats:
     """Minimise Σ w (u_i - u_j)² + firmness Σ (u_i - y_i)² for each column of the targets.
 
     The first sum has each edge once, and the second each labelled row. Infinite firmness holds
@@ -104,6 +104,9 @@ def interpolate(task: Task, firmness: float, workers: Workers) -> Floats:
     if len(sources):
         system = Hierarchy(edges, absorption, workers).system()
         functions[free] += map_blocks(
-            partial(solve, system, workers=workers), [sources], workers, "spreading"
+            partial(solve, system, workers=workers, tolerance=tolerance),
+            [sources],
+            workers,
+            "spreading",
         )
     return functions

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from knncut.learning import newton_kernels as kernels
 from knncut.learning.descent import dots, search_line
-from knncut.learning.laplace import Hierarchy, solve
+from knncut.learning.laplace import Hierarchy, interpolate, solve
 from knncut.learning.newton_kernels import MAX_CONTRAST, Energy
 from knncut.learning.task import Task
 from knncut.runtime.arrays import Floats
@@ -23,7 +23,7 @@ _SMOOTHINGS = 10.0 ** np.arange(-2, -8, -1)
 _MAX_STEPS = 100
 # A stage ends when a step promises less than this share of the energy.
 _ROUGH, _FINE = 1e-2, 1e-6
-_STEP_TOLERANCE = 3e-2
+_START_TOLERANCE, _STEP_TOLERANCE = 3e-3, 0.1
 # A function with no longer squared jump is constant, but for rounding.
 _FLAT = 1e-24
 # Below this power each function has plateaus of its own, which its coarse levels must follow.
@@ -58,8 +58,9 @@ class PLaplaceProblem:
         self._stages = [Energy(tail, head, upper.data, *stage) for stage in path]
         self.converged = True
 
-    def solve(self, start: Floats) -> Floats:
-        """The minimiser for each column of the targets, given those at p = 2."""
+    def solve(self) -> Floats:
+        """The minimiser for each column of the targets."""
+        start = interpolate(self._task, self._firmness, self._workers, _START_TOLERANCE)
         arrays, width = [self._task.targets, start], LANES if self._shared else 1
         return map_blocks(self._follow_path, arrays, self._workers, "Newton", width)
 

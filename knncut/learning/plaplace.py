@@ -90,10 +90,11 @@ class PLaplaceClassifier(GraphClassifier):
     def _learn(self, task: Task, workers: Workers) -> Floats:
         # Counting each edge once halves the first term, so the second is halved too.
         firmness = 1 / (4 * self.gamma**2) if self.gamma**2 else np.inf
-        functions = interpolate(task, firmness, workers)
-        if self.p != 2:
+        if self.p == 2:
+            functions = interpolate(task, firmness, workers)
+        else:
             problem = PLaplaceProblem(task, float(self.p), firmness, workers)
-            functions = problem.solve(functions)
+            functions = problem.solve()
             if not problem.converged:
                 warn(
                     f"Newton's method stopped short of the minimum at p={self.p}. A p nearer to 2 "
