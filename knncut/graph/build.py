@@ -1,6 +1,5 @@
 """Builds graphs from points."""
 
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -9,15 +8,15 @@ from scipy import sparse
 from knncut.graph.canonical import MAX_ENTRIES, canonical_graph
 from knncut.graph.edges import WEIGHTINGS, connect_neighbors
 from knncut.graph.graph import Graph, is_graph
-from knncut.neighbors.choice import NEIGHBOR_MODES, choose_search
+from knncut.neighbors.choice import NEIGHBOR_MODES, choose_search, exact_search
 from knncut.neighbors.keyed import invert
 from knncut.neighbors.links import find_links
 from knncut.neighbors.radius import pairs_within
 from knncut.neighbors.search import Search
 from knncut.neighbors.theory import estimate_dimension, theory_k
-from knncut.points.cloud import Cloud, Metric, prepare_cloud
+from knncut.points.cloud import NORM_ORDERS, Cloud, Metric, prepare_cloud
 from knncut.points.geometry import radius_as_length
-from knncut.runtime.checks import check_choice, check_count, check_memory, warn
+from knncut.runtime.checks import check_choice, check_count, check_memory, check_number, warn
 from knncut.runtime.workers import Workers
 
 NeighborCount = int | Literal["theory"] | None
@@ -58,8 +57,8 @@ def knn_graph(
     mutual : bool
         Keep only the pairs that choose each other.
     metric : str or callable
-        "euclidean" and "cosine" are the fast ones; any metric of scikit-learn's
-        `NearestNeighbors` works. Under "cosine", d is the distance between the unit rows.
+        "euclidean" and "cosine" are the fastest; any metric of scikit-learn's `NearestNeighbors`
+        works. Under "cosine", d is the distance between the unit rows.
     period : float or array of shape (n_columns,), optional
         Makes space a periodic box: each column wraps round after this length, as an angle does
         after 2π. Use inf for a column that does not wrap. The search is then Euclidean and exact.
@@ -117,16 +116,13 @@ def epsilon_graph(
     >>> knncut.epsilon_graph([[0], [1], [3], [7]], 2.0)
     <Graph: 4 vertices, 2 edges, 2 components, radius=2>
     """
-    if not isinstance(radius, Real) or not 0 < radius < np.inf:
-        raise ValueError(f"radius must be a positive, finite number; got {radius!r}.")
+    radius = check_number("radius", radius)
     with Workers(n_jobs, progress) as workers:
         cloud = _cloud_of(X, metric, period, workers, in_memory=True)
-        search = choose_search(cloud, "exact", workers)
-        reach = radius_as_length(float(radius), metric) * cloud.scale
-        pairs = pairs_within(cloud, search, reach, workers)
-        upper = sparse.csr_array((np.ones(len(pairs[0])), pairs), shape=(cloud.n_points,) * 2)
-        edges = upper + upper.T
-        recipe = {"radius": float(radius), "weights": "binary", "period": period}
+        search = exact_search(cloud, workers)
+        reach = radius_as_length(radius, metric) * cloud.scale
+        edges = pairs_within(search, reach, workers)
+        recipe = {"radius": radius, "weights": "binary", "period": period}
         return _assemble(cloud, search, edges, metric, **recipe)
 
 
@@ -170,7 +166,7 @@ def _connect(
     if k == 0:
         return sparse.csr_array((1, 1)), None
     neighbors, squared_distances = search.nearest(k)
-    if cloud.metric == "euclidean" and np.mean(squared_distances[:, -1] < _LOST_SQUARE) > 0.5:
+    if cloud.metric in NORM_ORDERS and np.mean(squared_distances[:, -1] < _LOST_SQUARE) > 0.5:
         extreme = max(float(cloud.rows.min()), float(cloud.rows.max()), key=abs) / cloud.scale
         raise ValueError(
             f"X holds {extreme:.3g}, beside which the distances between most rows vanish in double "

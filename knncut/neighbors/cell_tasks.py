@@ -1,12 +1,14 @@
 """The steps of the approximate search that need rows. They run wherever the rows are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from knncut.neighbors.centers import nearest_center, remoteness
 from knncut.neighbors.keys import NO_NEIGHBOR
-from knncut.neighbors.sketch import Frame
+from knncut.neighbors.sketch import Frame, Sketched
 from knncut.neighbors.tiles import TILE_ROWS, Tiles
 from knncut.runtime.arrays import Array, Flags, Integers
 from knncut.runtime.blas import single_threaded_blas
@@ -19,15 +21,14 @@ _QUERIES_PER_TASK = 4096
 class Question:
     """Asks for k neighbours outside each point's group. The arrays have an entry for each row."""
 
-    frame: Frame
     rank_mask: int
     k: int
     rank: Integers
     group: Integers
 
-    def tiles(self, rows: Array, workers: Workers) -> Tiles:
-        """The rows, ready to be compared."""
-        return Tiles(rows, self.frame, self.rank, self.group, self.rank_mask, workers)
+    def tiles(self, points: Sketched, workers: Workers) -> Tiles:
+        """The points, ready to be compared."""
+        return Tiles(points, self.rank, self.group, self.rank_mask, workers)
 
 
 @dataclass(frozen=True)
@@ -38,23 +39,28 @@ class Region:
     bounds: Integers
 
 
-def assign_cells(rows: Array, frame: Frame, centers: Array, workers: Workers) -> Integers:
-    """Each row's cell."""
-    return nearest_center(frame.sketch(rows, workers)[0], centers, workers)
+def on_sketch(task: Callable[..., Any], frame: Frame, rows: Array, *arguments: Any) -> Any:
+    """Run one of the tasks below on rows that have no sketch yet. Workers come last."""
+    return task(frame.sketch(rows, arguments[-1]), *arguments)
+
+
+def assign_cells(points: Sketched, centers: Array, workers: Workers) -> Integers:
+    """Each point's cell."""
+    return nearest_center(points.sketch, centers, workers)
 
 
 def route_rows(
-    rows: Array, frame: Frame, centers: Array, n_probes: int, spans: Integers, workers: Workers
+    points: Sketched, centers: Array, n_probes: int, spans: Integers, workers: Workers
 ) -> tuple[Array, Flags]:
     """Each row's horizon, within which its `n_probes` nearest centres lie, and its regions.
 
     Region r holds the cells from spans[r, 0] up to spans[r, 1].
     """
-    horizon = np.full(len(rows), np.inf, dtype=np.float32)
-    visits = np.ones((len(rows), len(spans)), dtype=bool)
+    horizon = np.full(len(points.row), np.inf, dtype=np.float32)
+    visits = np.ones((len(horizon), len(spans)), dtype=bool)
 
     def route_block(block: slice) -> None:
-        remote = remoteness(sketch[block], centers)
+        remote = remoteness(points.sketch[block], centers)
         nearest = np.partition(remote, n_probes)
         # Halfway to the next centre, so that another task's rounding moves no cell across it.
         horizon[block] = (nearest[:, :n_probes].max(axis=1) + nearest[:, n_probes]) / 2
@@ -63,21 +69,21 @@ def route_rows(
             visits[block, region] = probed[:, first:stop].any(axis=1)
 
     if n_probes < len(centers):
-        sketch, _ = frame.sketch(rows, workers)
         with single_threaded_blas():
-            workers.map(route_block, blocks(len(rows), TILE_ROWS))
+            workers.map(route_block, blocks(len(horizon), TILE_ROWS))
     return horizon, visits
 
 
-def search_all(rows: Array, question: Question, query_rows: Array, workers: Workers) -> Integers:
-    """The keys of some further points, which the question lists after these rows."""
-    queries = np.arange(len(rows), len(rows) + len(query_rows))
-    tiles = question.tiles(np.vstack([rows, query_rows]), workers)
-    return tiles.search(queries, len(rows), question.k)
+def search_all(
+    points: Sketched, question: Question, queries: Sketched, asking: Question, workers: Workers
+) -> Integers:
+    """The keys of some further points among these."""
+    targets = question.tiles(points, workers)
+    return asking.tiles(queries, workers).search(np.arange(len(queries.row)), asking.k, targets)
 
 
 def search_region(
-    rows: Array,
+    points: Sketched,
     question: Question,
     region: Region,
     queries: Integers,
@@ -85,7 +91,7 @@ def search_region(
     workers: Workers,
 ) -> Integers:
     """The queries' keys among the cells within their horizons. Guests follow the region's rows."""
-    tiles, bounds = question.tiles(rows, workers), region.bounds.tolist()
+    tiles, bounds = question.tiles(points, workers), region.bounds.tolist()
     keys = np.full((len(queries), question.k), NO_NEIGHBOR)
 
     def search_block(block: slice) -> None:

@@ -6,12 +6,17 @@ cut has all its cells searched. Runs of cells form regions small enough for one 
 gets, as guests, the points of other regions that reach into it.
 """
 
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from knncut.neighbors.cell_tasks import (
     Question,
     Region,
     assign_cells,
+    on_sketch,
     route_rows,
     search_all,
     search_region,
@@ -19,9 +24,9 @@ from knncut.neighbors.cell_tasks import (
 from knncut.neighbors.centers import remoteness, train_centers
 from knncut.neighbors.keyed import KeyedSearch
 from knncut.neighbors.keys import NO_NEIGHBOR
-from knncut.neighbors.sketch import Frame
+from knncut.neighbors.sketch import Frame, Sketched
 from knncut.points.cloud import Cloud
-from knncut.points.large import Job, LargeRows
+from knncut.points.large import Job, LargeRows, run_locally
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.workers import Workers, blocks
@@ -50,11 +55,14 @@ class CellSearch(KeyedSearch):
         n_training = min(n_points, n_cells * _TRAINING_POINTS_PER_CELL)
         sample = cloud.take(self._generator.choice(n_points, n_training, replace=False))
         self._frame = Frame.fit(sample, cloud.rows).reduced(sample, workers)
-        centers = train_centers(self._frame.sketch(sample, workers)[0], n_cells, workers)
+        self._workers, self._sketched = workers, None
+        if not isinstance(cloud.rows, LargeRows):
+            self._sketched = self._frame.sketch(cloud.rows, workers, cloud.row_of_rank)
+        centers = train_centers(self._frame.sketch(sample, workers).sketch, n_cells, workers)
 
         cell_of_rank = np.empty(n_points, dtype=np.int32)
-        jobs = [(ranks, (self._frame, centers)) for ranks in cloud.blocks(np.arange(n_points))]
-        for job, cells in zip(jobs, cloud.each(assign_cells, jobs, workers, "cells"), strict=True):
+        jobs = [(ranks, (centers,)) for ranks in cloud.blocks(np.arange(n_points))]
+        for job, cells in zip(jobs, self._each(assign_cells, jobs, "cells"), strict=True):
             cell_of_rank[job[0]] = cells
         super().__init__(np.argsort(cell_of_rank, kind="stable").astype(np.int32), workers)
         sizes = np.bincount(cell_of_rank, minlength=len(centers))
@@ -74,14 +82,27 @@ class CellSearch(KeyedSearch):
         search = self._exact_keys if len(queries) <= _MAX_EXACT_QUERIES else self._probed_keys
         return search(queries, group, k)
 
+    def _each(self, task: Callable[..., Any], jobs: Sequence[Job], stage: str) -> Iterator[Any]:
+        """For each job of (ranks, arguments), in order: task(points, *arguments, workers).
+
+        Rows in memory are sketched once. Large ones are sketched by each task, wherever they are.
+        """
+        if self._sketched is not None:
+            return run_locally(self._sketched.take, task, jobs, self._workers, stage)
+        jobs = [(self._cloud.row_of_rank[ranks], arguments) for ranks, arguments in jobs]
+        task = partial(on_sketch, task, self._frame)
+        return self._cloud.rows.each(task, jobs, self._workers, stage)
+
+    def _sketch(self, points: Integers) -> Sketched:
+        return self._frame.sketch(self._cloud.take(self.rank_of_point[points]), self._workers)
+
     def _count_probes(self, k: int) -> int:
         """How many cells each point of a sample must search to find nearly all its neighbours."""
         sample = self._generator.permutation(self._every_point)[:_RECALL_SAMPLE]
-        rows = self._cloud.take(self.rank_of_point[sample])
-        neighbors, _ = self._decode(self._scan(sample, rows, self._every_point, k))
-        sketch, _ = self._frame.sketch(rows, self._workers)
+        sketched = self._sketch(sample)
+        neighbors, _ = self._decode(self._scan(sample, sketched, self._every_point, k))
         with single_threaded_blas():
-            turn_of_cell = remoteness(sketch, self._centers).argsort().argsort()
+            turn_of_cell = remoteness(sketched.sketch, self._centers).argsort().argsort()
         turns = np.take_along_axis(turn_of_cell, self._cell_of(neighbors), axis=1)
         return 1 + int(np.quantile(turns, _SAMPLE_RECALL, method="higher"))
 
@@ -89,26 +110,23 @@ class CellSearch(KeyedSearch):
         return np.searchsorted(self._cell_start, points, side="right") - 1
 
     def _question(self, points: Integers, group: Integers, k: int) -> Question:
-        return Question(self._frame, self._rank_mask, k, self.rank_of_point[points], group[points])
+        return Question(self._rank_mask, k, self.rank_of_point[points], group[points])
 
     def _exact_keys(self, queries: Integers, group: Integers, k: int) -> Integers:
         keys = np.empty((len(queries), k), dtype=np.int64)
         for block in blocks(len(queries), _MAX_EXACT_QUERIES):
-            rows = self._cloud.take(self.rank_of_point[queries[block]])
-            keys[block] = self._scan(queries[block], rows, group, k)
+            keys[block] = self._scan(queries[block], self._sketch(queries[block]), group, k)
         return keys
 
-    def _scan(self, queries: Integers, rows: Array, group: Integers, k: int) -> Integers:
-        """Compare a few points, whose rows are given, with all."""
+    def _scan(self, queries: Integers, sketched: Sketched, group: Integers, k: int) -> Integers:
+        """Compare a few points with all."""
+        asking = self._question(queries, group, k)
         jobs = [
-            (
-                ranks,
-                (self._question(np.append(self._point_of_rank[ranks], queries), group, k), rows),
-            )
+            (ranks, (self._question(self._point_of_rank[ranks], group, k), sketched, asking))
             for ranks in self._cloud.blocks(self._every_point)
         ]
         keys = np.full((len(queries), k), NO_NEIGHBOR)
-        for found in self._cloud.each(search_all, jobs, self._workers, "sampling"):
+        for found in self._each(search_all, jobs, "sampling"):
             keys = _merged(keys, found)
         return keys
 
@@ -134,7 +152,7 @@ class CellSearch(KeyedSearch):
                 hosts = hosts[:0]
 
         keys = np.full((len(queries), k), NO_NEIGHBOR)
-        results = self._cloud.each(search_region, jobs, self._workers, "neighbours")
+        results = self._each(search_region, jobs, "neighbours")
         for asking, found in zip(askers, results, strict=True):
             slots = np.searchsorted(queries, asking)
             keys[slots] = _merged(keys[slots], found)
@@ -144,13 +162,13 @@ class CellSearch(KeyedSearch):
 
     def _route(self, queries: Integers, spans: Integers) -> tuple[Array, list[Integers]]:
         """The horizon of every query, by point, and the queries that visit each region."""
-        arguments = self._frame, self._centers, self._n_probes, spans
+        arguments = self._centers, self._n_probes, spans
         jobs = [
             (ranks, arguments) for ranks in self._cloud.blocks(np.sort(self.rank_of_point[queries]))
         ]
         horizon = np.empty(len(self._every_point), dtype=np.float32)
         visitors: list[list[Integers]] = [[] for _ in spans]
-        routes = self._cloud.each(route_rows, jobs, self._workers, "routing")
+        routes = self._each(route_rows, jobs, "routing")
         for (ranks, _), (reach, visits) in zip(jobs, routes, strict=True):
             points = self._point_of_rank[ranks]
             horizon[points] = reach

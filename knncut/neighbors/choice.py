@@ -4,11 +4,10 @@ from scipy import sparse
 
 from knncut.neighbors.cells import CellSearch
 from knncut.neighbors.metrics import MetricSearch
-from knncut.neighbors.periodic import PeriodicSearch
 from knncut.neighbors.search import Search
 from knncut.neighbors.tiles import TileSearch
-from knncut.neighbors.tree import TreeSearch
-from knncut.points.cloud import Cloud
+from knncut.neighbors.tree import MAX_TREE_COLUMNS, TreeSearch
+from knncut.points.cloud import NORM_ORDERS, Cloud
 from knncut.points.large import LargeRows
 from knncut.points.table import NARROW
 from knncut.runtime.workers import Workers
@@ -23,14 +22,22 @@ _MAX_EXACT_WORK = 1e11
 def choose_search(cloud: Cloud, mode: str, workers: Workers) -> Search:
     """An exact search wherever that is fast or asked for, and otherwise an approximate one."""
     n_columns = cloud.rows.shape[1]
-    if cloud.box is not None:
-        return PeriodicSearch(cloud, workers)
-    if cloud.metric != "euclidean":
-        return MetricSearch(cloud, workers)
-    if n_columns <= NARROW:
-        return TreeSearch(cloud, workers)
+    is_euclidean = cloud.metric == "euclidean" and cloud.period is None
+    if not is_euclidean or n_columns <= NARROW or sparse.issparse(cloud.rows):
+        return exact_search(cloud, workers)
     exact_is_fast = cloud.n_points**2 * (n_columns + _PAIR_OVERHEAD) <= _MAX_EXACT_WORK
-    exact = sparse.issparse(cloud.rows) or mode == "exact" or (mode == "auto" and exact_is_fast)
+    exact = mode == "exact" or (mode == "auto" and exact_is_fast)
     if exact and not isinstance(cloud.rows, LargeRows):
-        return TileSearch(cloud, workers)
+        return exact_search(cloud, workers)
     return CellSearch(cloud, workers, exact)
+
+
+def exact_search(cloud: Cloud, workers: Workers) -> TreeSearch | TileSearch | MetricSearch:
+    """The fastest exact search over rows in memory."""
+    is_dense = not sparse.issparse(cloud.rows)
+    suits_tree = is_dense and cloud.rows.shape[1] <= MAX_TREE_COLUMNS
+    if cloud.metric == "euclidean" and cloud.period is None and not suits_tree:
+        return TileSearch(cloud, workers)
+    if cloud.metric in NORM_ORDERS and is_dense:
+        return TreeSearch(cloud, workers)
+    return MetricSearch(cloud, workers)

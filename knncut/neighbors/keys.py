@@ -4,10 +4,13 @@ Non-negative floats sort as their bit patterns do, so one comparison orders cand
 and breaks ties by rank. Every search therefore finds the same neighbours, in any row order.
 """
 
+from typing import Any
+
 import numpy as np
 
 from knncut.runtime.arrays import Integers
 from knncut.runtime.compiler import inlined
+from knncut.runtime.simd import bits_of
 
 NO_NEIGHBOR = int(np.float64(np.inf).view(np.int64))
 
@@ -21,10 +24,9 @@ def rank_mask_for(n_points: int) -> int:
 
 
 @inlined
-def pack(squared_distance: float, rank: int, rank_mask: int) -> int:
-    """The key of a candidate."""
-    bits = np.float64(squared_distance).view(np.int64)
-    return int((bits + (rank_mask >> 1)) & ~rank_mask | rank)
+def pack(squared_distance: Any, rank: int, rank_mask: int) -> Any:
+    """The key of a candidate, or a vector of its keys for a vector of distances."""
+    return (bits_of(squared_distance) + (rank_mask >> 1)) & ~rank_mask | rank
 
 
 @inlined

@@ -1,8 +1,10 @@
 """Exact search under scikit-learn's other metrics."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from knncut.points.cloud import BOOLEAN_METRICS, Cloud
 from knncut.points.table import Rows
@@ -38,6 +40,15 @@ class MetricSearch:
         is_self = neighbors == self.rank_of_point[:, None]
         is_self[~is_self.any(axis=1), -1] = True
         return neighbors[~is_self].reshape(-1, k), squared_distances[~is_self].reshape(-1, k)
+
+    def within(self, queries: Integers, radius: float) -> sparse.csr_array:
+        """For each query, a row that marks the points within the radius, itself among them."""
+        found = self._whole_index.radius_neighbors_graph(self._rows[queries], radius)
+        return sparse.csr_array(found, dtype=bool)
+
+    @cached_property
+    def _whole_index(self) -> Any:
+        return self.index(self._rows)
 
     def nearest_outside(self, queries: Integers, group: Integers) -> tuple[Integers, Floats]:
         nearest, nearest_distance = np.empty_like(queries), np.full(len(queries), np.inf)

@@ -8,10 +8,9 @@ from scipy import sparse
 
 from knncut.neighbors.keys import NO_NEIGHBOR, rank_mask_for, unpack
 from knncut.neighbors.metrics import MetricSearch
-from knncut.neighbors.sketch import Frame
+from knncut.neighbors.sketch import Frame, sketch_rows
 from knncut.neighbors.tiles import Tiles
-from knncut.neighbors.tree import PointTree
-from knncut.neighbors.tree_kernels import LANES
+from knncut.neighbors.tree import MAX_TREE_COLUMNS, PointTree
 from knncut.points.cloud import FAST_METRICS, Cloud, Metric
 from knncut.points.geometry import rescaled, safe_scale, unit_rows
 from knncut.points.large import is_large, open_large
@@ -20,8 +19,6 @@ from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.workers import Workers, blocks
 
-# Up to here the tree is as fast as the tiles on rows that fill their space, and faster on others.
-_MAX_TREE_COLUMNS = 16
 _METRIC_QUERIES_PER_TASK = 2048
 _FRAME_SAMPLE = 256
 # This many times the greatest coordinate away, all the distances agree in every digit.
@@ -60,7 +57,7 @@ class PointIndex:
                 rows = check_table(rows).rows[distinct]
             if self._metric not in FAST_METRICS:
                 return _MetricQuery(rows, self._metric, workers)
-            is_narrow = not sparse.issparse(rows) and rows.shape[1] <= _MAX_TREE_COLUMNS
+            is_narrow = not sparse.issparse(rows) and rows.shape[1] <= MAX_TREE_COLUMNS
             rows = unit_rows(rows) if to_unit else rows
             return _TreeQuery(rows, to_unit) if is_narrow else _TileQuery(rows, to_unit, workers)
 
@@ -103,7 +100,7 @@ class _TreeQuery(_EuclideanQuery):
             order = np.arange(len(queries), dtype=np.int32)
             return self._tree.search(self._boxes, queries, group, order, k, workers, lanes=1)
         order, keys = PointTree(queries).order, np.empty((len(queries), k), dtype=np.int64)
-        keys[order] = self._tree.search(self._boxes, queries, group, order, k, workers, LANES)
+        keys[order] = self._tree.search(self._boxes, queries, group, order, k, workers)
         return keys
 
 
@@ -179,7 +176,7 @@ def _too_far(row: int) -> ValueError:
 def _targets(
     rows: Rows, frame: Frame | None, ranks: Integers, rank_mask: int, workers: Workers
 ) -> Tiles:
-    return Tiles(rows, frame, ranks, np.zeros_like(ranks), rank_mask, workers)
+    return Tiles(sketch_rows(rows, frame, workers), ranks, np.zeros_like(ranks), rank_mask, workers)
 
 
 def _ask(
@@ -187,8 +184,10 @@ def _ask(
 ) -> Integers:
     numbers = np.arange(queries.shape[0])
     with single_threaded_blas():
-        asking = Tiles(queries, frame, numbers, np.ones_like(numbers), rank_mask, workers)
-        return asking.search(numbers, targets.sketch.shape[0], k, among=targets)
+        asking = Tiles(
+            sketch_rows(queries, frame, workers), numbers, np.ones_like(numbers), rank_mask, workers
+        )
+        return asking.search(numbers, k, among=targets)
 
 
 def _ask_lot(

@@ -4,63 +4,41 @@ import numpy as np
 from scipy import sparse
 
 from knncut.neighbors.metrics import MetricSearch
-from knncut.neighbors.search import Search
-from knncut.points.cloud import Cloud
-from knncut.runtime.arrays import Integers
+from knncut.neighbors.tiles import TileSearch
+from knncut.neighbors.tree import TreeSearch
 from knncut.runtime.checks import check_memory
 from knncut.runtime.workers import Workers, blocks
 
-_MAX_TREE_COLUMNS = 16
-_DEGREE_SAMPLE = 128
-_BYTES_PER_ENTRY = 40
+_DEGREE_SAMPLE = 32
+_BYTES_PER_ENTRY = 24
 _ENTRIES_PER_TASK = 2**20
-_MAX_QUERIES_PER_TASK = 8192
+_QUERIES_PER_TASK = 512, 8192
+# A distance that rounds to the radius is within it, though its square may round above the radius's.
+_ROUNDING = 1 + np.finfo(np.float64).eps
 
 
 def pairs_within(
-    cloud: Cloud, search: Search, radius: float, workers: Workers
-) -> tuple[Integers, Integers]:
-    """The pairs i < j of the search's points that are at most `radius` apart."""
-    rows = cloud.take(search.rank_of_point).astype(np.float64, copy=False)
-    is_dense_euclidean = cloud.metric == "euclidean" and not sparse.issparse(rows)
-    if is_dense_euclidean and (rows.shape[1] <= _MAX_TREE_COLUMNS or cloud.box is not None):
-        from scipy.spatial import KDTree
-
-        tree = KDTree(rows, balanced_tree=False, boxsize=cloud.box)
-
-        def find(queries: slice) -> tuple[Integers, Integers]:
-            found = KDTree(rows[queries], boxsize=cloud.box).sparse_distance_matrix(
-                tree, radius, output_type="ndarray"
-            )
-            return found["i"], found["j"]
-
-    else:
-        metric_search = search if isinstance(search, MetricSearch) else MetricSearch(cloud, workers)
-        if is_dense_euclidean:
-            # scikit-learn expands the square, which cancels badly far from the origin.
-            rows -= rows[len(rows) // 2].copy()
-        rows = rows.astype(metric_search.dtype, copy=False)
-        index = metric_search.index(rows)
-
-        def find(queries: slice) -> tuple[Integers, Integers]:
-            return index.radius_neighbors_graph(rows[queries], radius).nonzero()
-
-    n_points = cloud.n_points
+    search: TreeSearch | TileSearch | MetricSearch, radius: float, workers: Workers
+) -> sparse.csr_array:
+    """A symmetric matrix with 1 for every two points that are at most `radius` apart."""
+    points = np.arange(len(search.rank_of_point), dtype=np.int32)
+    radius = min(radius, np.finfo(np.float64).max / 2) * _ROUNDING
     # The sample itself must stay small when every point is in reach of every other.
-    sample_size = np.clip(8 * _ENTRIES_PER_TASK // n_points, 8, _DEGREE_SAMPLE)
-    step = max(1, n_points // sample_size)
-    degree = len(find(slice(step // 2, None, step))[0]) / len(range(step // 2, n_points, step))
+    sample_size = np.clip(8 * _ENTRIES_PER_TASK // len(points), 8, _DEGREE_SAMPLE)
+    step = max(1, len(points) // sample_size)
+    sample = points[step // 2 :: step].copy()
+    degree = search.within(sample, radius).nnz / len(sample)
     check_memory(
-        n_points * degree * _BYTES_PER_ENTRY,
-        f"An ε-graph with about {n_points * degree / 2:,.0f} edges",
+        len(points) * degree * _BYTES_PER_ENTRY,
+        f"An ε-graph with about {len(points) * degree / 2:,.0f} edges",
         "Use a smaller radius, or knn_graph.",
     )
-
-    def find_pairs(block: slice) -> Integers:
-        first, second = find(block)
-        first = first + block.start
-        return np.array([first[first < second], second[first < second]], dtype=np.int32)
-
-    per_task = int(np.clip(_ENTRIES_PER_TASK / max(degree, 1), 1, _MAX_QUERIES_PER_TASK))
-    first, second = np.hstack(workers.map(find_pairs, blocks(n_points, per_task), "neighbours"))
-    return first, second
+    per_task = min(np.clip(len(points) // 8, *_QUERIES_PER_TASK), _ENTRIES_PER_TASK / (1 + degree))
+    tasks = blocks(len(points), 1 + int(per_task))
+    rows = workers.map(lambda block: search.within(points[block], radius), tasks, "neighbours")
+    edges = sparse.vstack(rows, format="csr")
+    if isinstance(search, MetricSearch):
+        # scikit-learn may measure the two directions of a pair differently.
+        edges = sparse.triu(edges, 1, format="csr")
+        edges += edges.T
+    return sparse.csr_array((np.ones(edges.nnz), edges.indices, edges.indptr), shape=edges.shape)

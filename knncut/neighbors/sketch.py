@@ -1,13 +1,13 @@
 """Single-precision stand-ins for wide rows, which BLAS multiplies much faster."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from knncut.neighbors.centers import nearest_center
-from knncut.points.table import Rows
-from knncut.runtime.arrays import Array
+from knncut.points.table import Rows, read_only
+from knncut.runtime.arrays import Array, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.workers import Workers, blocks
 
@@ -19,6 +19,27 @@ _STEP_TARGETS = 8192
 _KEPT_SHARE = 0.9
 _MAX_KEPT_COLUMNS = 0.4
 _REDUCIBLE_COLUMNS = range(64, 2049)
+
+
+class Sketched(NamedTuple):
+    """Points whose exact coordinates are rows[row], as an array or the arrays of a CSR matrix.
+
+    For points i and j, (floor[i] + floor[j] - sketch[i] · sketch[j]) * unit is at most half their
+    squared distance, whatever the rounding of the product.
+    """
+
+    rows: Any
+    row: Integers
+    sketch: Rows
+    floor: Array
+    unit: float
+
+    def take(self, points: Integers) -> "Sketched":
+        """Some of the points. The exact coordinates are shared."""
+        if np.array_equal(points, np.arange(len(self.row))):
+            return self
+        sketch = self.sketch.take(points, axis=0)
+        return self._replace(row=self.row[points], sketch=sketch, floor=self.floor[points])
 
 
 @dataclass(frozen=True)
@@ -45,7 +66,7 @@ class Frame:
         """The frame with a few axes, if near rows of a random sample differ mostly along few."""
         if len(self.center) not in _REDUCIBLE_COLUMNS or len(sample) < 2 * _STEP_SAMPLE:
             return self
-        sketch, _ = self.sketch(sample[: _STEP_SAMPLE + _STEP_TARGETS], workers)
+        sketch = self.sketch(sample[: _STEP_SAMPLE + _STEP_TARGETS], workers).sketch
         starts, others = sketch[:_STEP_SAMPLE], sketch[_STEP_SAMPLE:]
         steps = starts - others[nearest_center(starts, others, workers)]
         with single_threaded_blas():
@@ -55,19 +76,38 @@ class Frame:
             return self
         return replace(self, axes=np.ascontiguousarray(axes[:, -n_axes:]))
 
-    def sketch(self, rows: Array, workers: Workers) -> tuple[Array, Array]:
-        """The rows in this frame, and their squared lengths before any axes were dropped."""
+    def sketch(self, rows: Array, workers: Workers, row: Integers | None = None) -> Sketched:
+        """The rows, or those listed, in this frame."""
+        row = np.arange(len(rows)) if row is None else row.astype(np.int64)
         n_axes = rows.shape[1] if self.axes is None else self.axes.shape[1]
-        sketch = np.empty((len(rows), n_axes), dtype=np.float32)
-        lengths = np.empty(len(rows), dtype=np.float32)
+        sketch = np.empty((len(row), n_axes), dtype=np.float32)
+        floor = np.empty(len(row), dtype=np.float32)
+        precision = np.result_type(rows, self.center)
 
         def sketch_block(block: slice) -> None:
-            moved = rows[block] - self.center
+            moved = rows.take(row[block], axis=0).astype(precision, copy=False)
+            moved -= self.center
             moved *= self.scale
             moved = moved.astype(np.float32, copy=False)
-            lengths[block] = np.einsum("ij,ij->i", moved, moved)
-            sketch[block] = moved if self.axes is None else moved @ self.axes
+            lengths = np.einsum("ij,ij->i", moved, moved)
+            sketch[block] = kept = moved if self.axes is None else moved @ self.axes
+            floor[block] = _floor(np.einsum("ij,ij->i", kept, kept), lengths, rows.shape[1])
 
         with single_threaded_blas():
-            workers.map(sketch_block, blocks(len(rows), 1 + _CELLS_PER_TASK // rows.shape[1]))
-        return sketch, lengths
+            workers.map(sketch_block, blocks(len(row), 1 + _CELLS_PER_TASK // rows.shape[1]))
+        return Sketched(read_only(rows), row, sketch, floor, self.scale**-2)
+
+
+def sketch_rows(rows: Rows, frame: Frame | None, workers: Workers) -> Sketched:
+    """Dense rows in their frame. Sparse rows have none, and are their own sketch."""
+    if frame is not None:
+        return frame.sketch(rows, workers)
+    norms = (rows * rows).sum(axis=1)
+    exact = rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data
+    return Sketched(exact, np.arange(len(norms)), rows, _floor(norms, norms, rows.shape[1]), 1.0)
+
+
+def _floor(norms: Array, full_norms: Array, n_columns: int) -> Array:
+    """Half the squared norms, less the worst that rounding and underflow can do to a product."""
+    precision = np.finfo(norms.dtype)
+    return norms / 2 - (n_columns + 16) * (precision.eps * full_norms + precision.tiny)

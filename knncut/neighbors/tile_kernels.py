@@ -10,26 +10,32 @@ from numba.extending import overload
 from knncut.neighbors.keys import pack, reach
 from knncut.runtime.arrays import Array, Integers
 from knncut.runtime.compiler import OPTIONS, inlined, kernel
+from knncut.runtime.simd import choose, first_lane, load
 
-_RUN = 64
+LANES = 32
 # Leave to reorder a sum lets it vectorise.
 _SUM_OPTIONS: Any = {**OPTIONS, "fastmath": {"reassoc"}}
 
 
 class Sieve(NamedTuple):
-    """The points as the sieve sees them.
-
-    For points i and j, (floor[i] + floor[j] - product) * unit is at most half their squared
-    distance, whatever the rounding of the product. `rows` holds the exact coordinates, as an
-    array or as the three arrays of a CSR matrix.
-    """
+    """`Sketched` points without the sketch. `floor` has `LANES` entries to spare."""
 
     rows: Any
+    row: Integers
     rank: Integers
     group: Integers
     floor: Array
     unit: float
     rank_mask: int
+
+
+class Tile(NamedTuple):
+    """The products of some queries with a run of targets, row by row, and `LANES` to spare."""
+
+    queries: Integers
+    first_target: int
+    n_targets: int
+    products: Array
 
 
 def _dense_distance(rows: Any, first: int, others: Any, second: int) -> float:
@@ -93,41 +99,56 @@ def _insert(best: Integers, key: int) -> None:
 
 
 @inlined
-def _count_within(floor: Array, products: Array, limit: float) -> int:
-    rounded_limit = floor.dtype.type(limit)
-    count = np.int32(0)
-    for index in range(len(floor)):
-        count = np.int32(count + (floor[index] - products[index] <= rounded_limit))
-    return int(count)
+def _measure(asking: Sieve, query: int, sieve: Sieve, target: int) -> float:
+    return squared_distance(asking.rows, asking.row[query], sieve.rows, sieve.row[target])
+
+
+@inlined
+def _bound_limit(sieve: Sieve, query_floor: float, squared_distance: float) -> float:
+    """The most that a target's floor less its product can be, if it is within this distance."""
+    return squared_distance / (2 * sieve.unit) - query_floor
+
+
+@inlined
+def _bounds(sieve: Sieve, tile: Tile, index: int, start: int) -> Any:
+    """Floor less product for a run of the targets of a row of the tile; infinite past its end."""
+    floor = load(sieve.floor, tile.first_target + start, LANES)
+    bounds = floor - load(tile.products, index * tile.n_targets + start, LANES)
+    n_left = tile.n_targets - start
+    return bounds if n_left >= LANES else choose((1 << n_left) - 1, bounds, np.inf)
 
 
 @kernel
-def sift_tile(
-    sieve: Sieve,
-    asking: Sieve,
-    products: Array,
-    queries: Integers,
-    first_target: int,
-    keys: Integers,
-    slots: Integers,
-) -> None:
-    """Improve keys[slots[i]] with the targets in row i of the tile that are near queries[i].
-
-    The targets are points of `sieve`, and the queries of `asking`.
-    """
-    floor, group = sieve.floor[first_target : first_target + products.shape[1]], sieve.group
-    for index in range(len(queries)):
-        query, best, row = queries[index], keys[slots[index]], products[index]
-        own_floor = asking.floor[query]
-        limit = reach(best[-1], sieve.rank_mask) / (2 * sieve.unit) - own_floor
-        for start in range(0, len(floor), _RUN):
-            stop = min(start + _RUN, len(floor))
-            # Most runs hold nothing, and counting is the form of that test that vectorises.
-            if not _count_within(floor[start:stop], row[start:stop], limit):
-                continue
-            for offset in range(start, stop):
-                target = first_target + offset
-                if floor[offset] - row[offset] <= limit and group[target] != asking.group[query]:
-                    distance = squared_distance(asking.rows, query, sieve.rows, target)
+def sift_tile(sieve: Sieve, asking: Sieve, tile: Tile, keys: Integers, slots: Integers) -> None:
+    """Improve keys[slots[i]] with the targets in row i of the tile that are near its query."""
+    for index, query in enumerate(tile.queries):
+        best, own_floor = keys[slots[index]], asking.floor[query]
+        limit = _bound_limit(sieve, own_floor, reach(best[-1], sieve.rank_mask))
+        for start in range(0, tile.n_targets, LANES):
+            bounds = _bounds(sieve, tile, index, start)
+            near = (bounds <= limit) & (bounds < np.inf)
+            while near:
+                target, near = tile.first_target + start + first_lane(near), near & (near - 1)
+                if sieve.group[target] != asking.group[query]:
+                    distance = _measure(asking, query, sieve, target)
                     _insert(best, pack(distance, sieve.rank[target], sieve.rank_mask))
-                    limit = reach(best[-1], sieve.rank_mask) / (2 * sieve.unit) - own_floor
+                    limit = _bound_limit(sieve, own_floor, reach(best[-1], sieve.rank_mask))
+                    near &= bounds <= limit
+
+
+@kernel
+def list_within(sieve: Sieve, tile: Tile, squared_radius: float, pairs: Integers) -> int:
+    """Fill `pairs` with (row of the tile, target) for those within the radius; count them."""
+    n_pairs = 0
+    for index, query in enumerate(tile.queries):
+        limit = _bound_limit(sieve, sieve.floor[query], squared_radius)
+        for start in range(0, tile.n_targets, LANES):
+            bounds = _bounds(sieve, tile, index, start)
+            near = (bounds <= limit) & (bounds < np.inf)
+            while near:
+                target, near = tile.first_target + start + first_lane(near), near & (near - 1)
+                pairs[n_pairs, 0], pairs[n_pairs, 1] = index, target
+                n_pairs += (
+                    target != query and _measure(sieve, query, sieve, target) <= squared_radius
+                )
+    return n_pairs

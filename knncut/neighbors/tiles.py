@@ -4,6 +4,7 @@ Matrix products, a tile at a time, bound every distance from below. Only a pair 
 cannot rule out is measured, so rounding in the products costs time but never changes the result.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -11,108 +12,115 @@ from scipy import sparse
 
 from knncut.neighbors.keyed import KeyedSearch
 from knncut.neighbors.keys import NO_NEIGHBOR
-from knncut.neighbors.sketch import Frame
-from knncut.neighbors.tile_kernels import Sieve, add_sparse_products, sift_tile
+from knncut.neighbors.sketch import Frame, Sketched, sketch_rows
+from knncut.neighbors.tile_kernels import (
+    LANES,
+    Sieve,
+    Tile,
+    add_sparse_products,
+    list_within,
+    sift_tile,
+)
 from knncut.points.cloud import Cloud
 from knncut.points.table import Rows, read_only
 from knncut.runtime.arrays import Array, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.workers import Workers, blocks
 
-TILE_ROWS = 512
-TILE_COLUMNS = 1024
+TILE_ROWS = 256
+_TILE_COLUMNS = 1024
 # Wider, because each tile of sparse targets has an index over all the columns.
 _SPARSE_TILE = 32, 8192
 
 
 class Tiles:
-    """Some points, ready to be compared with each other. Sparse rows have no `frame`."""
+    """Some points, ready to be compared with each other."""
 
     def __init__(
-        self,
-        rows: Rows,
-        frame: Frame | None,
-        rank: Integers,
-        group: Integers,
-        rank_mask: int,
-        workers: Workers,
+        self, points: Sketched, rank: Integers, group: Integers, rank_mask: int, workers: Workers
     ) -> None:
-        self._workers = workers
-        if frame is None:
-            norms = lengths = (rows * rows).sum(axis=1)
-            self.sketch, unit = rows, 1.0
-            exact: Rows = (rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data)
-        else:
-            self.sketch, lengths = frame.sketch(rows, workers)
-            norms = np.einsum("ij,ij->i", self.sketch, self.sketch)
-            unit, exact = frame.scale**-2, read_only(rows)
-        # The worst that rounding, and underflow, can do to the norms and to a product.
-        precision, n_terms = np.finfo(norms.dtype), rows.shape[1] + 16
-        floor = norms / 2 - n_terms * (precision.eps * lengths + precision.tiny)
-        # Fresh copies have one type for the kernel, however the originals travelled.
+        self.sketch, self._workers = points.sketch, workers
+        self._is_sparse = sparse.issparse(self.sketch)
+        # Fresh arrays have one type for the kernels, however the originals travelled.
         self._sieve = Sieve(
-            exact, rank.astype(np.int32), group.astype(np.int32), floor, unit, rank_mask
+            points.rows if self._is_sparse else read_only(points.rows),
+            points.row.astype(np.int64),
+            rank.astype(np.int32),
+            group.astype(np.int32),
+            np.append(points.floor, np.zeros(LANES, points.floor.dtype)),
+            points.unit,
+            rank_mask,
         )
 
     def compare(self, queries: Integers, targets: slice, keys: Integers, slots: Integers) -> None:
         """Improve keys[slots[i]] with the targets outside the group of queries[i]."""
-        sketch = self.sketch[queries]
-        for first in range(targets.start, targets.stop, TILE_COLUMNS):
-            transposed = self.sketch[first : min(first + TILE_COLUMNS, targets.stop)].T
-            self._sift(self, sketch @ transposed, queries, first, keys, slots)
+        for tile in self._tiles(queries, self._runs(targets, _TILE_COLUMNS)):
+            sift_tile(self._sieve, self._sieve, tile, keys, slots)
 
-    def search(
-        self, queries: Integers, n_targets: int, k: int, among: "Tiles | None" = None
-    ) -> Integers:
-        """The keys of each query's k nearest among the first `n_targets` points.
-
-        Those are its own points, or those of other tiles in the same frame.
-        """
+    def search(self, queries: Integers, k: int, among: "Tiles | None" = None) -> Integers:
+        """The keys of each query's k nearest, among its own points or others in the same frame."""
         among = among or self
         keys = np.full((len(queries), k), NO_NEIGHBOR)
-        if sparse.issparse(self.sketch):
-            (height, width), tiles = _SPARSE_TILE, among._sparse_tiles
-        else:
-            # Few queries take wider tiles, and so fewer calls.
-            height, width = TILE_ROWS, TILE_COLUMNS * -(-TILE_ROWS // max(1, len(queries)))
-            tiles = [(tile.start, among.sketch[tile].T) for tile in blocks(n_targets, width)]
+        height, runs = among._layout(len(queries))
 
         def search_block(block: slice) -> None:
-            sketch, slots = self.sketch[queries[block]], np.arange(block.start, block.stop)
+            slots = np.arange(block.start, block.stop)
             # Ranks follow a direction in space, so near tiles tighten the bounds soonest.
-            middle = int(queries[block][len(slots) // 2]) - width // 2
-            for first, transposed in sorted(tiles, key=lambda tile: abs(tile[0] - middle)):
-                self._sift(among, _product(sketch, transposed), queries[block], first, keys, slots)
+            middle = int(queries[block][len(slots) // 2]) - runs[0][1].shape[1] // 2
+            for tile in self._tiles(queries[block], sorted(runs, key=lambda r: abs(r[0] - middle))):
+                sift_tile(among._sieve, self._sieve, tile, keys, slots)
 
         with single_threaded_blas():
             self._workers.map(search_block, blocks(len(queries), height), "neighbours")
         return keys
 
+    def within(self, queries: Integers, radius: float) -> sparse.csr_array:
+        """For each query, a row that marks the other points within the radius."""
+        (height, runs), found = self._layout(len(queries)), []
+        pairs = np.empty((min(height, len(queries)) * runs[0][1].shape[1] + 1, 2), dtype=np.int32)
+        with single_threaded_blas():
+            for block in blocks(len(queries), height):
+                for tile in self._tiles(queries[block], runs):
+                    n_pairs = list_within(self._sieve, tile, radius * radius, pairs)
+                    found.append(pairs[:n_pairs] + np.array([block.start, 0], dtype=np.int32))
+        ends, shape = tuple(np.concatenate(found).T), (len(queries), self.sketch.shape[0])
+        return sparse.csr_array((np.ones(len(ends[0]), dtype=bool), ends), shape=shape)
+
+    def _layout(self, n_queries: int) -> tuple[int, list[tuple[int, Rows]]]:
+        """The height of a tile, and all the points in runs as wide as one."""
+        if self._is_sparse:
+            return _SPARSE_TILE[0], self._sparse_runs
+        # Few queries take wider tiles, and so fewer calls.
+        width = _TILE_COLUMNS * -(-TILE_ROWS // max(1, n_queries))
+        return TILE_ROWS, self._runs(slice(0, len(self.sketch)), width)
+
+    def _runs(self, targets: slice, width: int) -> list[tuple[int, Rows]]:
+        """Each run's first point, and its sketches as columns."""
+        firsts = range(targets.start, targets.stop, width)
+        return [
+            (first, self.sketch[first : min(first + width, targets.stop)].T) for first in firsts
+        ]
+
     @cached_property
-    def _sparse_tiles(self) -> list[tuple[int, Rows]]:
-        tiles = blocks(self.sketch.shape[0], _SPARSE_TILE[1])
-        return [(tile.start, self.sketch[tile].T.tocsr()) for tile in tiles]
+    def _sparse_runs(self) -> list[tuple[int, Rows]]:
+        runs = self._runs(slice(0, self.sketch.shape[0]), _SPARSE_TILE[1])
+        return [(first, columns.tocsr()) for first, columns in runs]
 
-    def _sift(
-        self,
-        among: "Tiles",
-        products: Array,
-        queries: Integers,
-        first_target: int,
-        keys: Integers,
-        slots: Integers,
-    ) -> None:
-        self._workers.checkpoint()
-        queries = queries.astype(np.int64)
-        sift_tile(among._sieve, self._sieve, products, queries, first_target, keys, slots)
-
-
-def _product(left: Rows, right: Rows) -> Array:
-    if not sparse.issparse(left):
-        return left @ right
-    products = np.zeros((left.shape[0], right.shape[1]))
-    add_sparse_products(_bare(left), _bare(right), products)
-    return products
+    def _tiles(self, queries: Integers, runs: list[tuple[int, Rows]]) -> Iterator[Tile]:
+        """The queries' products with each run. A tile lasts until the next is made."""
+        queries = queries.astype(np.int64, copy=False)
+        sketch = self.sketch[queries] if self._is_sparse else self.sketch.take(queries, axis=0)
+        width = max(columns.shape[1] for _, columns in runs)
+        cells = np.empty(len(queries) * width + LANES, dtype=sketch.dtype)
+        for first, columns in runs:
+            self._workers.checkpoint()
+            products = cells[: len(queries) * columns.shape[1]].reshape(len(queries), -1)
+            if self._is_sparse:
+                products[:] = 0
+                add_sparse_products(_bare(sketch), _bare(columns), products)
+            else:
+                np.matmul(sketch, columns, out=products)
+            yield Tile(queries, first, columns.shape[1], cells)
 
 
 def _bare(rows: sparse.csr_array) -> tuple[Array, Array, Array]:
@@ -125,10 +133,17 @@ class TileSearch(KeyedSearch):
 
     def __init__(self, cloud: Cloud, workers: Workers) -> None:
         super().__init__(np.arange(cloud.n_points, dtype=np.int32), workers)
-        self._rows = rows = cloud.take()
-        self._frame = None if sparse.issparse(rows) else Frame.fit(rows, rows)
+        rows = cloud.take()
+        frame = None if sparse.issparse(rows) else Frame.fit(rows, rows)
+        self._points = sketch_rows(rows, frame, workers)
+        self._ungrouped = self._grouped(self._every_point)
+
+    def within(self, queries: Integers, radius: float) -> sparse.csr_array:
+        """For each query, a row that marks the other points within the radius."""
+        return self._ungrouped.within(queries, radius)
+
+    def _grouped(self, group: Integers) -> Tiles:
+        return Tiles(self._points, self.rank_of_point, group, self._rank_mask, self._workers)
 
     def _find_keys(self, queries: Integers, group: Integers, k: int) -> Integers:
-        rank = self.rank_of_point
-        tiles = Tiles(self._rows, self._frame, rank, group, self._rank_mask, self._workers)
-        return tiles.search(queries, len(group), k)
+        return self._grouped(group).search(queries, k)

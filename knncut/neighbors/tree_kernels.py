@@ -1,15 +1,13 @@
-"""A k-d tree that answers a batch of nearby queries at once, one in each SIMD lane."""
+"""Builds a k-d tree."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from knncut.neighbors.keys import NO_NEIGHBOR, pack
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import inlined, kernel
 
 LEAF_SIZE = 16
-LANES = 32
 _PIVOT_SAMPLE = 16
 _MIXED = -1
 
@@ -31,16 +29,6 @@ class Tree(NamedTuple):
     low: Floats
     high: Floats
     node_group: Integers
-
-
-class Batch(NamedTuple):
-    """Scratch for the queries in flight. The last axis of each array runs over the lanes."""
-
-    coordinates: Floats
-    group: Integers
-    distance: Floats
-    candidate: Integers
-    best: Integers
 
 
 @inlined
@@ -117,97 +105,3 @@ def summarize_nodes(nodes: Nodes, tree: Tree) -> None:
         for group in groups:
             if group != groups[0]:
                 tree.node_group[node] = _MIXED
-
-
-@inlined
-def _box_matters(tree: Tree, node: int, batch: Batch, rank_mask: int) -> bool:
-    """Whether the node could hold a better neighbour for any lane."""
-    lanes, distance, worst = len(batch.distance), batch.distance, batch.best[-1]
-    for lane in range(lanes):
-        distance[lane] = 0.0
-    for axis in range(tree.points.shape[1]):
-        low, high, coordinate = tree.low[node, axis], tree.high[node, axis], batch.coordinates[axis]
-        for lane in range(lanes):
-            gap = coordinate[lane] - min(max(coordinate[lane], low), high)
-            distance[lane] += gap * gap
-    group, hits = tree.node_group[node], 0
-    for lane in range(lanes):
-        hits += (pack(distance[lane], 0, rank_mask) < worst[lane]) & (batch.group[lane] != group)
-    return hits > 0
-
-
-@inlined
-def _offer_point(tree: Tree, point: int, batch: Batch, rank_mask: int) -> None:
-    """Put the point in its place in every lane's sorted list."""
-    lanes, distance, candidate = len(batch.distance), batch.distance, batch.candidate
-    for lane in range(lanes):
-        distance[lane] = 0.0
-    for axis in range(tree.points.shape[1]):
-        value, coordinate = tree.points[point, axis], batch.coordinates[axis]
-        for lane in range(lanes):
-            gap = coordinate[lane] - value
-            distance[lane] += gap * gap
-    rank, group, worst, hits = tree.rank[point], tree.group[point], batch.best[-1], 0
-    for lane in range(lanes):
-        key = pack(distance[lane], rank, rank_mask) if batch.group[lane] != group else NO_NEIGHBOR
-        candidate[lane] = key
-        hits += key < worst[lane]
-    if hits:
-        for place in range(len(batch.best)):
-            holder = batch.best[place]
-            for lane in range(lanes):
-                held, offered = holder[lane], candidate[lane]
-                holder[lane], candidate[lane] = min(held, offered), max(held, offered)
-
-
-@inlined
-def _squared_gap(tree: Tree, node: int, point: Floats) -> float:
-    total = 0.0
-    for axis in range(tree.points.shape[1]):
-        value = point[axis]
-        gap = value - min(max(value, tree.low[node, axis]), tree.high[node, axis])
-        total += gap * gap
-    return total
-
-
-@kernel
-def search_tree(
-    nodes: Nodes,
-    tree: Tree,
-    origins: Floats,
-    origin_group: Integers,
-    queries: Integers,
-    rank_mask: int,
-    keys: Integers,
-    batch: Batch,
-    stack: Integers,
-) -> None:
-    """Fill each row of `keys` with the points nearest origins[query], outside its own group."""
-    lanes, k = len(batch.distance), keys.shape[1]
-    for first in range(0, len(queries), lanes):
-        n_queries = min(lanes, len(queries) - first)
-        for lane in range(lanes):
-            query = queries[first + min(lane, n_queries - 1)]
-            batch.group[lane] = origin_group[query]
-            for axis in range(tree.points.shape[1]):
-                batch.coordinates[axis, lane] = origins[query, axis]
-            for place in range(k):
-                batch.best[place, lane] = NO_NEIGHBOR
-        guide = origins[queries[first + n_queries // 2]]
-        stack[0], depth = 0, 1
-        while depth:
-            depth -= 1
-            node = stack[depth]
-            if not _box_matters(tree, node, batch, rank_mask):
-                continue
-            child = nodes.child[node]
-            if child:
-                swap = _squared_gap(tree, child + 1, guide) < _squared_gap(tree, child, guide)
-                stack[depth], stack[depth + 1] = child + 1 - swap, child + swap
-                depth += 2
-            else:
-                for point in range(nodes.start[node], nodes.stop[node]):
-                    _offer_point(tree, point, batch, rank_mask)
-        for lane in range(n_queries):
-            for place in range(k):
-                keys[first + lane, place] = batch.best[place, lane]

@@ -1,6 +1,6 @@
 """Prepares checked rows for a search under a metric."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from scipy import sparse
 
 from knncut.points.distinct import rank_distinct, rank_marks
 from knncut.points.geometry import rescaled, safe_scale, unit_rows
-from knncut.points.large import BLOCK_CELLS, Job, LargeRows, is_large, open_large, run_locally
+from knncut.points.large import LargeRows, is_large, open_large
 from knncut.points.table import Rows, Table, check_table, read_only
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import warn
@@ -21,16 +21,11 @@ _DWARFING_RATIO = 20
 _SPREAD_SAMPLE = 2000
 FAST_METRICS = ("euclidean", "l2", "minkowski", "cosine")
 BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
-_METRICS_WITH_UNITS = (
-    "euclidean",
-    "l2",
-    "minkowski",
-    "sqeuclidean",
-    "chebyshev",
-    "cityblock",
-    "manhattan",
-    "l1",
-)
+NORM_ORDERS: dict[Metric, float] = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
+_SEARCHED_AS: dict[Metric, str] = {
+    **dict.fromkeys(FAST_METRICS, "euclidean"),
+    **dict.fromkeys(["cityblock", "l1"], "manhattan"),
+}
 
 
 @dataclass(frozen=True)
@@ -39,8 +34,8 @@ class Cloud:
 
     `metric` is the one to search by: cosine has become Euclidean distance between unit rows.
     `rows` is an array, a sparse array, or `LargeRows` that stay where they are.
-    `scale` is the factor by which the coordinates were multiplied. With a `box`, each column lies
-    between 0 and its side of the box, and wraps round there.
+    `scale` is the factor by which the coordinates were multiplied. A column with a finite `period`
+    lies between 0 and that, and wraps round there.
     """
 
     rows: Rows
@@ -48,7 +43,7 @@ class Cloud:
     rank_of_row: Integers
     metric: Metric
     scale: float
-    box: Floats | None = None
+    period: Floats | None = None
 
     @property
     def n_points(self) -> int:
@@ -60,28 +55,14 @@ class Cloud:
         wanted = self.row_of_rank[ranks]
         return self.rows[wanted] if sparse.issparse(self.rows) else self.rows.take(wanted, axis=0)
 
-    def each(
-        self, task: Callable[..., Any], jobs: Sequence[Job], workers: Workers, stage: str
-    ) -> Iterator[Any]:
-        """For each job of (ranks, arguments), in order: task(rows, *arguments, workers).
-
-        The tasks run wherever the rows are, and never on many jobs' rows at once.
-        """
-        jobs = [(self.row_of_rank[ranks], arguments) for ranks, arguments in jobs]
-        if isinstance(self.rows, LargeRows):
-            return self.rows.each(task, jobs, workers, stage)
-        return run_locally(
-            lambda wanted: self.rows.take(wanted, axis=0), task, jobs, workers, stage
-        )
-
     def blocks(self, ranks: Integers) -> list[Integers]:
-        """Split the ranks into lots that are small, and cheap to read together."""
-        if isinstance(self.rows, LargeRows):
-            rows = self.row_of_rank[ranks]
-            order = np.argsort(rows)
-            lots = np.split(ranks[order], np.searchsorted(rows[order], self.rows.block_starts))
-            return [lot for lot in lots if len(lot)]
-        return np.array_split(ranks, 1 + len(ranks) * self.rows.shape[1] // BLOCK_CELLS)
+        """Split the ranks into lots that are cheap to read together: one, for rows in memory."""
+        if not isinstance(self.rows, LargeRows):
+            return [ranks]
+        rows = self.row_of_rank[ranks]
+        order = np.argsort(rows)
+        lots = np.split(ranks[order], np.searchsorted(rows[order], self.rows.block_starts))
+        return [lot for lot in lots if len(lot)]
 
 
 def prepare_cloud(
@@ -102,23 +83,23 @@ def prepare_cloud(
         if metric != "cosine":
             _warn_of_dominant_column(cloud, Table(large, None))
         return cloud
-    table = check_table(X)
-    rows, scale, box = table.rows, 1.0, None
+    table, searched_by = check_table(X), _SEARCHED_AS.get(metric, metric)
+    rows, scale = table.rows, 1.0
     if period is not None:
         if metric != "euclidean" or sparse.issparse(rows):
             raise ValueError("period needs dense points and metric='euclidean'.")
-        rows, box = _wrap(rows, check_period(period, rows.shape[1]))
+        period = check_period(period, rows.shape[1])
+        rows = _wrap(rows, period)
     if metric == "cosine":
         rows = unit_rows(rows)
-    elif metric in FAST_METRICS:
+    elif searched_by in NORM_ORDERS:
         scale = safe_scale(rows.min(), rows.max())
         rows = rescaled(rows, scale)
-        box = None if box is None else box * scale
+        period = None if period is None else period * scale
     elif metric in BOOLEAN_METRICS:
         rows = check_table(rows != 0).rows
-    searched_by = "euclidean" if metric in FAST_METRICS else metric
-    cloud = Cloud(rows, *rank_distinct(rows, workers), searched_by, scale, box)
-    if metric in _METRICS_WITH_UNITS and box is None:
+    cloud = Cloud(rows, *rank_distinct(rows, workers), searched_by, scale, period)
+    if searched_by in (*NORM_ORDERS, "sqeuclidean") and metric != "cosine" and period is None:
         _warn_of_dominant_column(cloud, table)
     return cloud
 
@@ -135,16 +116,12 @@ def check_period(period: Any, n_columns: int) -> Floats:
     return np.full(n_columns, periods, dtype=np.float64)
 
 
-def _wrap(rows: Rows, periods: Floats) -> tuple[Rows, Floats]:
-    """Move the rows into a box with a corner at 0, and return them with its sides."""
-    wraps = np.isfinite(periods)
-    rows = rows - np.where(wraps, 0.0, rows.min(axis=0))
-    # No shortest path goes round a side more than twice as long as the data.
-    box = np.where(wraps, periods, 3 * rows.max(axis=0) + np.finfo(np.float64).tiny)
-    rows %= box
+def _wrap(rows: Rows, period: Floats) -> Rows:
+    """Move each column that wraps to between 0 and its period."""
+    rows = np.mod(rows, period, out=rows.astype(np.float64), where=np.isfinite(period))
     # The remainder of a tiny negative number rounds up to the period.
-    rows[rows == box] = 0
-    return read_only(rows), box
+    rows[rows == period] = 0
+    return read_only(rows)
 
 
 def _warn_of_dominant_column(cloud: Cloud, table: Table) -> None:

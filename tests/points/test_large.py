@@ -100,7 +100,7 @@ def test_no_task_gets_most_rows_and_few_pairs_of_regions_meet(points, monkeypatc
     sizes, run_job = [], dask_rows._run_job
 
     def watch(task, convert, order, *rest):
-        if task.__name__ == "search_region":
+        if task.args[0].__name__ == "search_region":
             sizes.append(len(order))
         return run_job(task, convert, order, *rest)
 
