@@ -15,31 +15,41 @@ from benchmarks.survey.race import Heat, Race
 
 SIZES = (2_000, 20_000, 200_000)
 _DEGREE = 20
+_RECALL_SAMPLE = 200
 
 
-def _scipy(X: np.ndarray, k: int, period: float | None = None) -> Any:
+def _scipy(X: np.ndarray, k: int, period: float | None = None, norm: float = 2) -> np.ndarray:
+    """Queries go in the tree's order, which is much faster."""
     tree = KDTree(X, balanced_tree=False, compact_nodes=False, boxsize=period)
-    return tree.query(X[tree.indices], k + 1, workers=-1)
+    neighbors = np.empty((len(X), k + 1), dtype=np.intp)
+    neighbors[tree.indices] = tree.query(X[tree.indices], k + 1, p=norm, workers=-1)[1]
+    return neighbors
 
 
-def _scikit_learn(X: Any, k: int, metric: str) -> Any:
-    return NearestNeighbors(n_neighbors=k, metric=metric, n_jobs=-1).fit(X).kneighbors()
+def _scikit_learn(X: Any, k: int, metric: str) -> np.ndarray:
+    return NearestNeighbors(n_neighbors=k, metric=metric, n_jobs=-1).fit(X).kneighbors()[1]
 
 
-def _descent(X: np.ndarray, k: int) -> Any:
+def _descent(X: np.ndarray, k: int) -> np.ndarray:
     from pynndescent import NNDescent
 
-    return NNDescent(X, n_neighbors=k + 1, n_jobs=-1, low_memory=False).neighbor_graph
+    return NNDescent(X, n_neighbors=k + 1, n_jobs=-1, low_memory=False).neighbor_graph[0]
 
 
 def _nearest(X: Any, k: int = 10, metric: str = "euclidean", n_clusters: int = 0) -> Heat:
+    def recall(found: Any) -> float:
+        index = NearestNeighbors(n_neighbors=k + 1, metric=metric, algorithm="brute").fit(X)
+        true = index.kneighbors(X[:_RECALL_SAMPLE])[1][:, 1:]
+        if isinstance(found, knncut.Graph):
+            found = found.adjacency[:_RECALL_SAMPLE].tolil().rows
+        return np.mean([np.isin(*pair) for pair in zip(true, found, strict=False)])
+
     peers = {"scikit-learn": partial(_scikit_learn, X, k, metric)}
-    if metric == "euclidean" and not sparse.issparse(X):
-        is_narrow = X.shape[1] <= 16
-        peers["SciPy" if is_narrow else "pynndescent"] = partial(
-            _scipy if is_narrow else _descent, X, k
-        )
-    return Heat(partial(knncut.knn_graph, X, k, metric=metric), peers)
+    if not sparse.issparse(X) and X.shape[1] <= 16:
+        peers["SciPy"] = partial(_scipy, X, k, norm=1 if metric == "manhattan" else 2)
+    elif not sparse.issparse(X):
+        peers["pynndescent"] = partial(_descent, X, k)
+    return Heat(partial(knncut.knn_graph, X, k, metric=metric), peers, recall)
 
 
 def _case(name: str, n_rows: int) -> Heat:
@@ -71,7 +81,7 @@ def _within(n_columns: int, n_rows: int) -> Heat:
 
 RACES = [
     *(
-        Race(f"`knn_graph`: {name}", SIZES, partial(_case, name))
+        Race(f"`knn_graph`: {name}", SIZES, partial(_case, name), "Recall")
         for name in [
             "2 clusters in 3-D",
             "10 clusters in 2-D, k = 100",
@@ -83,7 +93,12 @@ RACES = [
             "Sparse text, cosine",
         ]
     ),
-    Race("`knn_graph`: Manhattan, 3-D", SIZES, lambda n: _nearest(box(n, 3), metric="manhattan")),
+    Race(
+        "`knn_graph`: Manhattan, 3-D",
+        SIZES,
+        lambda n: _nearest(box(n, 3), metric="manhattan"),
+        "Recall",
+    ),
     Race("`knn_graph`: periodic, 3-D", SIZES, _periodic),
     Race("`epsilon_graph`: 3-D", SIZES, partial(_within, 3)),
     Race("`epsilon_graph`: 50-D", (500, 5_000, 50_000), partial(_within, 50)),

@@ -9,7 +9,7 @@ from knncut.runtime.workers import Workers, blocks
 WEIGHTINGS = ("gaussian", "binary")
 GAUSSIAN_DECAY = 4.0
 
-_ROWS_PER_TASK = 2**14
+_NEIGHBORS_PER_TASK = 2**16
 
 
 def connect_neighbors(
@@ -26,7 +26,7 @@ def connect_neighbors(
         order = neighbors[block].argsort() + np.arange(0, values.size, k)[:, None]
         neighbors[block], values[:] = neighbors[block].take(order), values.take(order) / 2
 
-    workers.map(weigh, blocks(n_points, _ROWS_PER_TASK))
+    workers.map(weigh, blocks(n_points, 1 + _NEIGHBORS_PER_TASK // k))
     indptr = np.arange(0, n_points * k + 1, k, dtype=sparse.get_index_dtype(maxval=n_points * k))
     chosen = sparse.csr_array(
         (squared_distances.ravel(), neighbors.ravel(), indptr), shape=(n_points, n_points)

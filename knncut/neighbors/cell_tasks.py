@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,15 @@ def assign_cells(points: Sketched, centers: Array, workers: Workers) -> Integers
     return nearest_center(points.sketch, centers, workers)
 
 
+def _horizons(remote: Array, n_probes: int) -> Array:
+    """For each row of remotenesses, a limit that `n_probes` of them meet."""
+    if n_probes >= remote.shape[1]:
+        return np.full(len(remote), np.inf, dtype=remote.dtype)
+    nearest = np.partition(remote, n_probes)
+    # Halfway to the next centre, so that another task's rounding moves no cell across it.
+    return (nearest[:, :n_probes].max(axis=1) + nearest[:, n_probes]) / 2
+
+
 def route_rows(
     points: Sketched, centers: Array, n_probes: int, spans: Integers, workers: Workers
 ) -> tuple[Array, Flags]:
@@ -56,21 +66,18 @@ def route_rows(
 
     Region r holds the cells from spans[r, 0] up to spans[r, 1].
     """
-    horizon = np.full(len(points.row), np.inf, dtype=np.float32)
-    visits = np.ones((len(horizon), len(spans)), dtype=bool)
+    horizon = np.empty(len(points.row), dtype=np.float32)
+    visits = np.empty((len(horizon), len(spans)), dtype=bool)
 
     def route_block(block: slice) -> None:
         remote = remoteness(points.sketch[block], centers)
-        nearest = np.partition(remote, n_probes)
-        # Halfway to the next centre, so that another task's rounding moves no cell across it.
-        horizon[block] = (nearest[:, :n_probes].max(axis=1) + nearest[:, n_probes]) / 2
+        horizon[block] = _horizons(remote, n_probes)
         probed = remote <= horizon[block, None]
         for region, (first, stop) in enumerate(spans):
             visits[block, region] = probed[:, first:stop].any(axis=1)
 
-    if n_probes < len(centers):
-        with single_threaded_blas():
-            workers.map(route_block, blocks(len(horizon), TILE_ROWS))
+    with single_threaded_blas():
+        workers.map(route_block, blocks(len(horizon), TILE_ROWS))
     return horizon, visits
 
 
@@ -87,22 +94,28 @@ def search_region(
     question: Question,
     region: Region,
     queries: Integers,
-    horizon: Array,
+    horizon: Array | int,
     workers: Workers,
 ) -> Integers:
-    """The queries' keys among the cells within their horizons. Guests follow the region's rows."""
+    """The queries' keys among the cells within their horizons. Guests follow the region's rows.
+
+    A region that has all the cells needs no routing, and gets the number of probes as its horizon.
+    """
     tiles, bounds = question.tiles(points, workers), region.bounds.tolist()
     keys = np.full((len(queries), question.k), NO_NEIGHBOR)
 
     def search_block(block: slice) -> None:
-        remote = remoteness(tiles.sketch[queries[block]], region.centers).T
-        probed = remote <= horizon[block]
+        remote = remoteness(tiles.sketch[queries[block]], region.centers)
+        limit = _horizons(remote, horizon) if isinstance(horizon, int) else horizon[block]
+        asker, cell = np.divmod(np.flatnonzero(remote <= limit[:, None]), remote.shape[1])
         # A point's nearest cell goes first, because its tight bounds spare most exact distances.
-        is_nearest = np.arange(len(remote))[:, None] == remote.argmin(axis=0)
-        for wanted in (probed & is_nearest, probed & ~is_nearest):
-            for cell in np.flatnonzero(wanted.any(axis=1)).tolist():
-                slots = block.start + np.flatnonzero(wanted[cell])
-                tiles.compare(queries[slots], slice(bounds[cell], bounds[cell + 1]), keys, slots)
+        turn = cell + remote.shape[1] * (cell != remote.argmin(axis=1)[asker])
+        order = np.argsort(turn.astype(np.uint16), kind="stable")
+        all_slots, stops = block.start + asker[order], np.bincount(turn).cumsum().tolist()
+        for number, (start, stop) in enumerate(pairwise([0, *stops])):
+            if start < stop:
+                slots, at = all_slots[start:stop], number % remote.shape[1]
+                tiles.compare(queries[slots], slice(bounds[at], bounds[at + 1]), keys, slots)
 
     with single_threaded_blas():
         workers.map(search_block, blocks(len(queries), _QUERIES_PER_TASK), "neighbours")

@@ -34,7 +34,7 @@ from knncut.runtime.workers import Workers, blocks
 # The promise is 0.98; the rest covers the error of an estimate from a sample.
 _SAMPLE_RECALL = 0.99
 _RECALL_SAMPLE = 1024
-_CELLS_PER_ROOT = 2.5
+_CELLS_PER_ROOT = 1.8
 _MAX_CELLS = 8192
 _TRAINING_POINTS_PER_CELL = 24
 _MAX_PROBED_SHARE = 0.5
@@ -134,7 +134,7 @@ class CellSearch(KeyedSearch):
         """Compare the queries, which ascend, with the cells near them."""
         spans = self._cell_of(np.array([(part.start, part.stop - 1) for part in self._regions]))
         spans[:, 1] += 1
-        horizon, visitors = self._route(queries, spans)
+        horizon, visitors = self._route(queries, spans) if len(spans) > 1 else (None, [queries])
         jobs: list[Job] = []
         askers = []
         for region, (first, stop), visiting in zip(self._regions, spans, visitors, strict=True):
@@ -146,7 +146,8 @@ class CellSearch(KeyedSearch):
             for guests in np.array_split(all_guests, 1 + len(all_guests) // self._regions[0].stop):
                 points, asking = np.append(members, guests), np.append(hosts, guests)
                 local = np.append(hosts - region.start, np.arange(len(members), len(points)))
-                arguments = self._question(points, group, k), cells, local, horizon[asking]
+                reach = self._n_probes if horizon is None else horizon[asking]
+                arguments = self._question(points, group, k), cells, local, reach
                 jobs.append((self.rank_of_point[points], arguments))
                 askers.append(asking)
                 hosts = hosts[:0]

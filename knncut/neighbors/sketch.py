@@ -14,7 +14,7 @@ from knncut.runtime.workers import Workers, blocks
 _CELLS_PER_TASK = 2**18
 _CENTER_SAMPLE = 255
 _STEP_SAMPLE = 2048
-_STEP_TARGETS = 8192
+_STEP_TARGETS = 4096
 # Axes that hold less than this share of the steps between neighbours rule out too few pairs.
 _KEPT_SHARE = 0.9
 _MAX_KEPT_COLUMNS = 0.4

@@ -7,12 +7,13 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from knncut.neighbors.keys import pack, reach
+from knncut.neighbors.keys import NO_NEIGHBOR, pack, reach
 from knncut.runtime.arrays import Array, Integers
 from knncut.runtime.compiler import OPTIONS, inlined, kernel
-from knncut.runtime.simd import choose, first_lane, load
+from knncut.runtime.simd import choose, count_lanes, doubled, first_lane, lane_of, load, spread
 
 LANES = 32
+_SUM_LANES = 16
 # Leave to reorder a sum lets it vectorise.
 _SUM_OPTIONS: Any = {**OPTIONS, "fastmath": {"reassoc"}}
 
@@ -39,8 +40,15 @@ class Tile(NamedTuple):
 
 
 def _dense_distance(rows: Any, first: int, others: Any, second: int) -> float:
-    total = 0.0
-    for column in range(rows.shape[1]):
+    n_columns, total, sums = rows.shape[1], 0.0, spread(0.0, _SUM_LANES)
+    whole = n_columns - n_columns % _SUM_LANES
+    for column in range(0, whole, _SUM_LANES):
+        gaps = doubled(load(rows, first * n_columns + column, _SUM_LANES))
+        gaps = gaps - doubled(load(others, second * n_columns + column, _SUM_LANES))
+        sums += gaps * gaps
+    for lane in range(_SUM_LANES):
+        total += lane_of(sums, lane)
+    for column in range(whole, n_columns):
         gap = np.float64(rows[first, column]) - np.float64(others[second, column])
         total += gap * gap
     return total
@@ -64,8 +72,7 @@ def _sparse_distance(rows: Any, first: int, others: Any, second: int) -> float:
 
 def squared_distance(rows: Any, first: int, others: Any, second: int) -> float:
     """The squared distance of rows[first] from others[second], in double precision."""
-    distance = _sparse_distance if isinstance(rows, tuple) else _dense_distance
-    return distance(rows, first, others, second)
+    raise NotImplementedError("Only kernels can call this.")
 
 
 @overload(squared_distance, jit_options=_SUM_OPTIONS, strict=False)
@@ -118,22 +125,50 @@ def _bounds(sieve: Sieve, tile: Tile, index: int, start: int) -> Any:
     return bounds if n_left >= LANES else choose((1 << n_left) - 1, bounds, np.inf)
 
 
+@inlined
+def _likely_limit(sieve: Sieve, tile: Tile, index: int, k: int) -> float:
+    """A bound that more than k targets in a row of the tile meet, and usually not many more."""
+    lowest, limit = _bounds(sieve, tile, index, 0), np.inf
+    for start in range(LANES, tile.n_targets, LANES):
+        lowest = min(lowest, _bounds(sieve, tile, index, start))
+    for lane in range(LANES):
+        bound = lane_of(lowest, lane)
+        limit = min(limit, bound if count_lanes(lowest <= bound) > k else np.inf)
+    return limit
+
+
+@inlined
+def _sift_row(
+    sieve: Sieve, asking: Sieve, tile: Tile, index: int, best: Integers, low: float, high: float
+) -> None:
+    """Improve `best` with the targets in a row of the tile whose bounds lie in (low, high]."""
+    query = tile.queries[index]
+    limit = min(high, _bound_limit(sieve, asking.floor[query], reach(best[-1], sieve.rank_mask)))
+    for start in range(0, tile.n_targets, LANES):
+        bounds = _bounds(sieve, tile, index, start)
+        near = bounds <= limit
+        if near:
+            near &= (low < bounds) & (bounds < np.inf)
+        while near:
+            target, near = tile.first_target + start + first_lane(near), near & (near - 1)
+            if sieve.group[target] != asking.group[query]:
+                distance = _measure(asking, query, sieve, target)
+                _insert(best, pack(distance, sieve.rank[target], sieve.rank_mask))
+                worst = reach(best[-1], sieve.rank_mask)
+                limit = min(high, _bound_limit(sieve, asking.floor[query], worst))
+                near &= bounds <= limit
+
+
 @kernel
 def sift_tile(sieve: Sieve, asking: Sieve, tile: Tile, keys: Integers, slots: Integers) -> None:
     """Improve keys[slots[i]] with the targets in row i of the tile that are near its query."""
-    for index, query in enumerate(tile.queries):
-        best, own_floor = keys[slots[index]], asking.floor[query]
-        limit = _bound_limit(sieve, own_floor, reach(best[-1], sieve.rank_mask))
-        for start in range(0, tile.n_targets, LANES):
-            bounds = _bounds(sieve, tile, index, start)
-            near = (bounds <= limit) & (bounds < np.inf)
-            while near:
-                target, near = tile.first_target + start + first_lane(near), near & (near - 1)
-                if sieve.group[target] != asking.group[query]:
-                    distance = _measure(asking, query, sieve, target)
-                    _insert(best, pack(distance, sieve.rank[target], sieve.rank_mask))
-                    limit = _bound_limit(sieve, own_floor, reach(best[-1], sieve.rank_mask))
-                    near &= bounds <= limit
+    for index in range(len(tile.queries)):
+        best, low = keys[slots[index]], -np.inf
+        if best[-1] == NO_NEIGHBOR:
+            # Taking the likeliest targets first spares most of the exact distances.
+            low = _likely_limit(sieve, tile, index, len(best))
+            _sift_row(sieve, asking, tile, index, best, -np.inf, low)
+        _sift_row(sieve, asking, tile, index, best, low, np.inf)
 
 
 @kernel

@@ -113,6 +113,30 @@ def first_lane(typing: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def count_lanes(typing: Any, mask: Any) -> Any:
+    """How many lanes a mask has."""
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@intrinsic
+def lane_of(typing: Any, vector: Any, lane: Any) -> Any:
+    """vector[lane]."""
+    signature = vector.dtype(vector, types.int64)
+    return signature, lambda _, builder, __, values: builder.extract_element(*values)
+
+
+@intrinsic
+def doubled(typing: Any, vector: Any) -> Any:
+    """A vector of floats in double precision."""
+    result = Vector(types.float64, vector.width)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fpext(values[0], context.get_value_type(result))
+
+    return result(vector), emit
+
+
+@intrinsic
 def bits_of(typing: Any, value: Any) -> Any:
     """A float64, or a vector of them, seen as int64."""
     result = Vector(types.int64, value.width) if isinstance(value, Vector) else types.int64

@@ -98,10 +98,12 @@ def test_the_approximate_search_ignores_row_order_and_threads():
 
 def test_dropping_axes_loses_no_neighbour_of_the_cells_searched():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(6000, 6)) @ rng.normal(size=(6, 100)) + 0.1 * rng.normal(size=(6000, 100))
+    X = rng.normal(size=(10_000, 6)) @ rng.normal(size=(6, 100)) + 0.1 * rng.normal(
+        size=(10_000, 100)
+    )
     search = CellSearch(cloud := prepare_cloud(X, "euclidean", Workers()), Workers())
     assert search._frame.axes.shape[1] < 40
-    points, queries = cloud.take(search.rank_of_point), np.arange(0, 6000, 20, dtype=np.int32)
+    points, queries = cloud.take(search.rank_of_point), np.arange(0, 10_000, 20, dtype=np.int32)
     expected = cdist(points[queries], points).argsort(axis=1)[:, 1:11]
-    assert np.array_equal(search.nearest_outside(queries, np.arange(6000))[0], expected[:, 0])
+    assert np.array_equal(search.nearest_outside(queries, np.arange(10_000))[0], expected[:, 0])
     assert np.mean((search.nearest(10)[0][queries, :, None] == expected[:, None]).any(1)) >= 0.98

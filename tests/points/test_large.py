@@ -8,6 +8,7 @@ from distributed import Client
 from oracles import blobs
 
 import knncut
+from knncut.neighbors.cell_tasks import search_region
 from knncut.points import dask_rows, large
 
 pytestmark = pytest.mark.filterwarnings("ignore:Components under")
@@ -100,7 +101,7 @@ def test_no_task_gets_most_rows_and_few_pairs_of_regions_meet(points, monkeypatc
     sizes, run_job = [], dask_rows._run_job
 
     def watch(task, convert, order, *rest):
-        if task.args[0].__name__ == "search_region":
+        if search_region in getattr(task, "args", ()):
             sizes.append(len(order))
         return run_job(task, convert, order, *rest)
 
@@ -131,7 +132,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_labels(points, tmp_path):
     assert (tmp_path / "died").exists()
 
 
-def test_estimators_fit_without_loading_and_load_to_predict(points, monkeypatch):
+def test_estimators_fit_and_predict_on_rows_left_in_place(points, monkeypatch):
     stored = da.from_array(points, chunks=(700, -1))
     known = np.full(len(points), -1)
     known[[0, 3000]] = 0, 1

@@ -110,10 +110,10 @@ class Cycle:
         goal, patience = self._goal_on(level), self.effort.patience
         score = refine(level, goal, partition, scratch, _MAX_SWEEPS, patience)
         for width in bands:
-            frontier_arcs = (
-                np.count_nonzero(partition.frontier) / len(level.mass) * len(level.indices)
-            )
-            if width.multiple * frontier_arcs / max(1, len(self.finest.indices)) > width.max_share:
+            frontier_share = np.count_nonzero(partition.frontier) / len(level.mass)
+            if not width.is_worthwhile(
+                frontier_share * len(level.indices), len(self.finest.indices)
+            ):
                 continue
             if variation_step(level, goal, partition, scratch, width.multiple, self.workers):
                 score = refine(level, goal, partition, scratch, _MAX_SWEEPS, patience)

@@ -16,11 +16,17 @@ _ONE_STEP = 5
 class Width(NamedTuple):
     """A total-variation step whose band is `multiple` times the size of the frontier.
 
-    It is skipped where the band would have more than `max_share` of the full graph's edges.
+    It is skipped where the band would have more than `max_share` of the full graph's arcs, or of
+    `max_basis` arcs: along a very long boundary, narrow bands find nearly all that wide ones do.
     """
 
     multiple: float
     max_share: float = inf
+    max_basis: float = 2e6
+
+    def is_worthwhile(self, frontier_arcs: float, graph_arcs: int) -> bool:
+        """Whether to take the step at a frontier of this size."""
+        return self.multiple * frontier_arcs <= self.max_share * min(graph_arcs, self.max_basis)
 
 
 @dataclass(frozen=True)
@@ -85,8 +91,8 @@ EFFORTS = {
         population=16,
         trials=16,
         patience=0.5,
-        search_bands=(Width(10, 0.2), Width(4)),
-        final_bands=(Width(20, 0.3), Width(8), Width(5), Width(3), Width(8), Width(2)),
+        search_bands=(Width(10, 0.2, inf), Width(4)),
+        final_bands=(Width(20, 0.3, inf), Width(8), Width(5), Width(3), Width(8), Width(2)),
         crossing_clusters=2,
     ),
 }

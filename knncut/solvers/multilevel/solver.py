@@ -16,6 +16,9 @@ from knncut.solvers.problem import Problem, Settings
 
 Result = TypeVar("Result")
 
+# Below this many arcs times clusters, threads lose more in waiting for the GIL than they gain.
+_MIN_THREADED_WORK = 100_000
+
 
 def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
     """Labels of a low value that meet the problem's floor."""
@@ -90,6 +93,8 @@ class Search:
             (cycle(generator, self._workers, self._n_anchors), *job)
             for generator, job in zip(self._generator.spawn(len(jobs)), jobs, strict=True)
         ]
+        if len(self.finest.indices) * self._goal.n_clusters < _MIN_THREADED_WORK:
+            return [method(*call) for call in calls]
         return self._workers.map(lambda call: method(*call), calls, stage)
 
 
