@@ -30,18 +30,26 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
     return weights
 
 
+def check_present(labels: ArrayLike, name: str = "y") -> None:
+    """Refuse None, NaN and pandas' NA among objects, which scikit-learn trips over or lets by."""
+    array = np.asarray(labels)
+    for label in set(array.flat) if array.dtype == object and array.ndim else ():
+        if label is None or not isinstance(same := label == label, bool | np.bool_) or not same:
+            raise ValueError(f"{name} contains {label}, a missing value; every row needs a label.")
+
+
 def check_labels(labels: np.ndarray) -> np.ndarray:
     """Return `labels`, unless they are missing or continuous."""
     if labels.dtype.kind not in "biu":  # these are always classes, and the check sorts them
+        check_present(labels)
         assert_all_finite(labels, input_name="y")
-        if labels.dtype == object and np.equal(labels, np.array(None)).any():
-            raise ValueError("y contains None; every row needs a label.")
         check_classification_targets(labels)
     return labels
 
 
 def check_classes(labels: ArrayLike) -> np.ndarray:
     """Return the sorted, distinct labels, of which there must be two or more."""
+    check_present(labels, "classes")
     classes = np.unique(labels)
     if len(classes) < 2:
         raise ValueError(f"The labels hold one class, {classes}; two are needed.")

@@ -11,7 +11,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from regression.checks import check_classes, check_domain, check_labels, check_weights, encode
+from regression.checks import (
+    check_classes,
+    check_domain,
+    check_labels,
+    check_present,
+    check_weights,
+    encode,
+)
 from regression.model import Model
 from regression.rows import Source
 from regression.training import Stream, Trainer
@@ -30,7 +37,7 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
     ----------
     basis : {"auto", "cross", "kernel"}, default="auto"
         ``"cross"`` is a hyperbolic cross of cosines, which favours effects of few features at a
-        time. ``"kernel"`` is a Matérn-3/2 kernel on landmarks, with a length for each feature.
+        time. ``"kernel"`` is a Matérn-3/2 kernel on landmarks, stretched along what matters.
         ``"auto"`` takes a full grid of cosines for up to three features and over 1,000 distinct
         rows, and otherwise the better of those two, or a blend.
     domain : array-like of shape (n_features, 2), default=None
@@ -148,7 +155,7 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
         if classes is not None:
             if first:
                 self.classes_ = check_classes(classes)
-            elif not np.array_equal(np.unique(classes), self.classes_):
+            elif not np.array_equal(check_classes(classes), self.classes_):
                 raise ValueError(f"classes={classes!r} differs from the first {self.classes_}.")
         stream.add(encode(points, labels, weights, self.classes_, stream.trainer.domain))
         self._state = stream
@@ -203,6 +210,7 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
     def _check_rows(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, reset: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        check_present(y)
         points, labels = validate_data(self, X, y, dtype=np.float64, reset=reset)
         return points, check_labels(labels), check_weights(sample_weight, len(points))
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
 
 from regression.scores import HeldOut, all_classes
 
@@ -38,16 +37,16 @@ class Sigmoid:
     offsets: np.ndarray  # (n_classes,)
     shares: np.ndarray  # (n_classes + 1,): each class's floor, then what the softmax hands out
 
-    def sharpened(self, scores: np.ndarray) -> np.ndarray:
-        """Return the softmax alone."""
-        return softmax(self.slope * all_classes(scores) + self.offsets[:, None], axis=0)
-
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         """Map scores of shape (n_fitted_classes, n) to probabilities, (n_classes, n)."""
-        return self.shares[:-1, None] + self.shares[-1] * self.sharpened(scores)
+        sharpened = _softmax(self.slope * all_classes(scores) + self.offsets[:, None])
+        return self.shares[:-1, None] + self.shares[-1] * sharpened
 
 
-def choose_link(held_out: HeldOut, clip: Clip) -> Clip | Sigmoid:
+Link = Clip | Sigmoid
+
+
+def choose_link(held_out: HeldOut, clip: Clip, population: float) -> Link:
     """Fit a sigmoid to held-out scores, and keep it if it beats `clip` by more than chance."""
     scores, counts = _condense(held_out)
     frequencies = counts / counts.sum()
@@ -56,8 +55,9 @@ def choose_link(held_out: HeldOut, clip: Clip) -> Clip | Sigmoid:
     frequencies += doubt * (frequencies.sum(axis=0) / len(counts) - frequencies)
     sigmoid = _fit_sigmoid(scores, frequencies)
     gain = (frequencies * np.log(sigmoid(scores) / clip(scores))).sum()
-    n_parameters = 2 * len(counts)
-    return sigmoid if gain * held_out.n_observations > n_parameters else clip
+    # A sigmoid's own noise matters more where the scores were fitted to more points than it was.
+    chance = 2 * len(counts) * (1 + np.log(max(population / held_out.n_observations, 1)))
+    return sigmoid if gain * held_out.n_observations > chance else clip
 
 
 def _condense(held_out: HeldOut) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +72,8 @@ def _condense(held_out: HeldOut) -> tuple[np.ndarray, np.ndarray]:
     pooled = np.array([np.bincount(bins, class_counts) for class_counts in counts])
     used = pooled.any(axis=0)
     score_sums = np.bincount(bins, scores[0] * counts.sum(axis=0))
-    return score_sums[None, used] / pooled[:, used].sum(axis=0), pooled[:, used]
+    pooled = pooled.compress(used, axis=1)
+    return score_sums[None, used] / pooled.sum(axis=0), pooled
 
 
 def _fit_sigmoid(scores: np.ndarray, frequencies: np.ndarray) -> Sigmoid:
@@ -81,24 +82,31 @@ def _fit_sigmoid(scores: np.ndarray, frequencies: np.ndarray) -> Sigmoid:
     class_scores = all_classes(scores)
 
     def unpack(parameters: np.ndarray) -> Sigmoid:
-        log_slope, offsets, log_floors = np.split(parameters, [1, 1 + n_classes])
-        return Sigmoid(float(np.exp(log_slope[0])), offsets, softmax(np.r_[log_floors, 0.0]))
+        log_shares = np.append(parameters[1 + n_classes :], 0.0)
+        return Sigmoid(np.exp(parameters[0]), parameters[1 : 1 + n_classes], _softmax(log_shares))
 
     def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         link = unpack(parameters)
-        sharpened, probabilities = link.sharpened(scores), link(scores)
+        sharpened = _softmax(link.slope * class_scores + link.offsets[:, None])
+        probabilities = link.shares[:-1, None] + link.shares[-1] * sharpened
         by_probability = -frequencies / probabilities
         by_spread = (by_probability * sharpened).sum(axis=0)
         by_logit = link.shares[-1] * sharpened * (by_probability - by_spread)
-        by_share = np.r_[by_probability.sum(axis=1), by_spread.sum()]
-        gradient = np.r_[
-            link.slope * (by_logit * class_scores).sum(),
+        by_share = np.append(by_probability.sum(axis=1), by_spread.sum())
+        gradient = (
+            [link.slope * np.vdot(by_logit, class_scores)],
             by_logit.sum(axis=1),
             (link.shares * (by_share - by_share @ link.shares))[:-1],
-        ]
-        return -(frequencies * np.log(probabilities)).sum(), gradient
+        )
+        return -np.vdot(frequencies, np.log(probabilities)), np.concatenate(gradient)
 
     start = np.r_[np.log(4.0), np.zeros(n_classes), np.full(n_classes, -3 - np.log(n_classes))]
     bounds = [(-3, np.log(_MAX_SLOPE))] + [(-60, 60)] * n_classes + [(-20, 5)] * n_classes
     options = {"maxiter": 100, "ftol": 1e-8, "gtol": 1e-6}
     return unpack(minimize(loss_and_gradient, start, jac=True, bounds=bounds, options=options).x)
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    """Over axis 0. On the small arrays of a fit, SciPy's checks cost more than its work."""
+    powers = np.exp(logits - logits.max(axis=0))
+    return powers / powers.sum(axis=0)

@@ -7,13 +7,9 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+from regression.threads import blocks
+
 T = TypeVar("T")
-
-
-def blocks(n_rows: int, rows_per_block: int = 1 << 16) -> list[slice]:
-    """Split ``range(n_rows)`` into slices, to keep temporaries small."""
-    step = max(1, rows_per_block)
-    return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
 class Source(Protocol):

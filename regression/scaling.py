@@ -27,11 +27,6 @@ class CubeMap:
             coordinates[axis] = np.interp(points[:, axis], knots, levels)
         return coordinates
 
-    def stretched(self, factors: np.ndarray) -> "CubeMap":
-        """Multiply each coordinate by its factor, which is at most 1."""
-        levels = [factor * own for factor, own in zip(factors, self.levels, strict=True)]
-        return CubeMap(self.name, self.knots, levels)
-
 
 def linear_map(bounds: np.ndarray) -> CubeMap:
     """Stretch the box `bounds`, of shape (m, 2), onto the unit cube."""

@@ -1,16 +1,8 @@
 """One-against-rest scores: what the solvers fit, and how their held-out values are judged."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
-
-
-class Smoother(Protocol):
-    """A fitted function on the unit cube."""
-
-    def __call__(self, coordinates: np.ndarray) -> np.ndarray:
-        """Map coordinates of shape (m, n) to scores of shape (n_fitted_classes, n)."""
 
 
 def fitted_classes(per_class: np.ndarray) -> np.ndarray:
@@ -38,3 +30,11 @@ class HeldOut:
         hits = fitted_classes(self.counts)
         errors = hits * (1 - clipped) ** 2 + (weights - hits) * clipped**2
         return float(errors.sum() / weights.sum())
+
+
+def best_share(first: HeldOut, second: HeldOut) -> float:
+    """Return the first's share in the best blend of two fits that held out the same points."""
+    start = second.scores.clip(0, 1)
+    gap, weights = first.scores.clip(0, 1) - start, first.counts.sum(axis=0)
+    gain = np.vdot(gap, fitted_classes(first.counts) - weights * start)
+    return float(np.clip(gain / (np.vdot(gap, weights * gap) or 1.0), 0, 1))

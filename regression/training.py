@@ -7,16 +7,17 @@ from functools import partial
 
 import numpy as np
 
-from regression.cells import MAX_FEATURES, histogram
-from regression.grid import GridFit
-from regression.link import Clip, Sigmoid, choose_link
+from regression.direct.ridge import RidgeFit
+from regression.direct.selection import fit_finalists
+from regression.grid.cells import MAX_FEATURES, histogram
+from regression.grid.fit import GridFit
+from regression.link import Clip, Link, choose_link
 from regression.model import Member, Model
-from regression.ridge import RidgeFit
 from regression.rows import Rows, Source
 from regression.sample import Sample, Sampler
 from regression.scaling import CubeMap, candidate_maps, linear_map
-from regression.scores import HeldOut, fitted_classes
-from regression.selection import fit_finalists
+from regression.scores import HeldOut, best_share, fitted_classes
+from regression.threads import own_threads, spread
 
 _SAMPLE_POINTS = 8192
 _PILOT_POINTS = 3000
@@ -31,6 +32,7 @@ class Trainer:
     domain: np.ndarray | None
     calibrate: bool
 
+    @own_threads()
     def fit(self, source: Source) -> Model:
         """Read the rows three times: for their range, for a sample, and for the model's sums."""
         bounds = source.reduce(_bounds, _enclose) if self.domain is None else self.domain
@@ -50,7 +52,7 @@ class Trainer:
             return Model(columns, self.grid_members(counts, sample, maps))
         pilot = Sampler.stratified(_PILOT_POINTS, source.n_classes)(sampled)
         fits = fit_finalists(source, sample, pilot, maps, self.basis)
-        return Model(columns, self._members(fits))
+        return Model(columns, self._members(fits, sample))
 
     def may_use_grid(self, n_features: int) -> bool:
         """Whether enough rows of so many features get a full box of cosines."""
@@ -62,29 +64,33 @@ class Trainer:
             return Sampler(_SAMPLE_POINTS)
         return Sampler.stratified(_SAMPLE_POINTS, n_classes)
 
+    @own_threads()
     def grid_members(self, counts: np.ndarray, sample: Sample, maps: list[CubeMap]) -> list[Member]:
         """Fit the best of the histograms in `counts`, one for each map."""
-        fits = ((cube, GridFit(own, sample, cube)) for cube, own in zip(maps, counts, strict=True))
-        to_cube, fit = min(fits, key=lambda pair: pair[1].held_out.loss())
-        fit.refine()
-        return self._members([(to_cube, fit)])
+        fits = spread(lambda index: GridFit(maps[index], counts[index], sample), range(len(maps)))
+        best = min(fits, key=lambda fit: fit.held_out.loss())
+        best.refine()
+        return self._members([best], sample)
 
-    def _members(self, fits: Sequence[tuple[CubeMap, GridFit | RidgeFit]]) -> list[Member]:
-        links = [self._link(fit.held_out) for _, fit in fits]
+    def _members(self, fits: Sequence[GridFit | RidgeFit], sample: Sample) -> list[Member]:
+        links = [self._link(fit.held_out, sample.population) for fit in fits]
         shares = [1.0]
         if len(fits) == 2:
-            shares = _best_blend(
-                *[(fit.held_out, link) for (_, fit), link in zip(fits, links, strict=True)]
-            )
+            linked = [
+                replace(fit.held_out, scores=fitted_classes(link(fit.held_out.scores)))
+                for fit, link in zip(fits, links, strict=True)
+            ]
+            eighths = round(8 * best_share(*linked))
+            shares = [eighths / 8, 1 - eighths / 8]
         return [
-            Member(fit.name, to_cube, fit.smoother(), link, share)
-            for (to_cube, fit), link, share in zip(fits, links, shares, strict=True)
+            Member(fit.name, fit.to_cube, fit.smoother(), link, share)
+            for fit, link, share in zip(fits, links, shares, strict=True)
             if share > 0
         ]
 
-    def _link(self, held_out: HeldOut) -> Clip | Sigmoid:
+    def _link(self, held_out: HeldOut, population: float) -> Link:
         clip = Clip(held_out.counts.sum(axis=1) / held_out.counts.sum())
-        return choose_link(held_out, clip) if self.calibrate else clip
+        return choose_link(held_out, clip, population) if self.calibrate else clip
 
 
 class Stream:
@@ -137,14 +143,3 @@ def _enclose(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _histograms(maps: list[CubeMap], rows: Rows) -> np.ndarray:
     return np.array([histogram(rows, to_cube) for to_cube in maps])
-
-
-def _best_blend(*pair: tuple[HeldOut, Clip | Sigmoid]) -> list[float]:
-    """Return the shares, in eighths, of two fits that held out the same points."""
-    first, second = (fitted_classes(link(held_out.scores)) for held_out, link in pair)
-
-    def loss(share: float) -> float:
-        return replace(pair[0][0], scores=share * first + (1 - share) * second).loss()
-
-    share = min((eighths / 8 for eighths in range(9)), key=loss)
-    return [share, 1 - share]

@@ -6,14 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from sklearn.datasets import load_digits
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import regression
-from regression import ConvergenceError, FourierClassifier, solve
+from regression import ConvergenceError, FourierClassifier, TorusRegressor, solve
 
 # Sizes that reach the grid, a direct solve in few features, and one in more.
 PATHS = pytest.mark.parametrize(("n", "m"), [(12_000, 1), (200, 2), (300, 5)])
@@ -85,6 +87,14 @@ def test_finds_a_fine_pattern_along_one_axis_in_few_rows(rng):
 
     X, y = draw(rng, 1_500, 3, stripes)
     assert rmse(FourierClassifier().fit(X, y), X, stripes(X)) < 0.12
+
+
+def test_finds_a_fine_pattern_along_two_axes_of_three(rng):
+    def squares(X):
+        return 0.5 + 0.3 * np.sin(50 * X[:, 0]) * np.sin(40 * X[:, 1])
+
+    X, y = draw(rng, 50_000, 3, squares)
+    assert rmse(FourierClassifier().fit(X, y), X, squares(X)) < 0.08
 
 
 def test_copies_of_a_column_do_not_overfit(rng):
@@ -183,6 +193,22 @@ def test_features_that_do_not_matter_cost_little(rng):
     assert rmse(FourierClassifier().fit(X, y), X, wave(X)) < 0.04
 
 
+def test_finds_an_oblique_direction(rng):
+    def ridge(X):
+        return expit(2 * np.sin(3 * X.sum(axis=1)))
+
+    X, y = draw(rng, 10_000, 6, ridge)
+    assert rmse(FourierClassifier().fit(X, y), X, ridge(X)) < 0.06
+
+
+def test_features_too_weak_for_the_pilot_are_still_fitted(rng):
+    def tilted(X):
+        return expit(3 * np.sin(5 * X[:, 0]) + 0.3 * (X[:, 1:] - 0.5).sum(axis=1))
+
+    X, y = draw(rng, 100_000, 12, tilted)
+    assert rmse(FourierClassifier(basis="kernel").fit(X, y), X, tilted(X)) < 0.0165
+
+
 def test_streaming_on_a_domain_keeps_a_fixed_size(rng):
     model, sizes = FourierClassifier(domain=[[0, 1]] * 2), []
     for _ in range(3):
@@ -272,7 +298,6 @@ def test_far_queries_get_the_value_at_the_edge(rng, n, m):
         (lambda X, y: FourierClassifier().partial_fit(X, y), "needs classes"),
         (lambda X, y: FourierClassifier().partial_fit(X, y, classes=[1, 2]), "label 0 is not"),
         (lambda X, y: streaming(X, y).partial_fit(X, y, [0, 1, 2]), "differs"),
-        (lambda X, y: FourierClassifier().fit(X, np.where(y, "a", None)), "contains None"),
         (lambda X, y: FourierClassifier(domain=[[0, np.inf]] * 2).fit(X, y), "finite pair"),
         (lambda X, y: FourierClassifier(calibrate="no").fit(X, y), "calibrate must be"),
         (lambda X, y: FourierClassifier().fit(X * 1e-310, y), "too extreme"),
@@ -285,11 +310,33 @@ def test_bad_input(rng, call, message):
         call(*draw(rng, 30, 2))
 
 
-def test_two_threads_fit_at_once(rng):
-    X, y = draw(rng, 5_000, 2)
-    with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(lambda _: FourierClassifier().fit(X, y).predict_proba(X), "ab")
-    assert_array_equal(first, second)
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["a", "b", None],
+        np.array(["a", "b", np.nan], object),
+        np.array([0, 1, pd.NA], object),
+        pd.Series(["a", "b", pd.NA], dtype="string"),
+        pd.Series([True, False, pd.NA], dtype="boolean"),
+        pd.Series([0, 1, pd.NA], dtype="Int64"),
+        pd.Series(["a", "b", None], dtype="category"),
+    ],
+)
+@pytest.mark.parametrize("estimator", [FourierClassifier, TorusRegressor])
+def test_a_missing_label_is_named(estimator, labels):
+    with pytest.raises(ValueError, match=r"y contains (None|nan|NaN|<NA>)"):
+        estimator().fit(np.eye(3), labels)
+
+
+@pytest.mark.parametrize(("n", "m", "callers"), [(20_000, 3, 1), (10_000, 4, 1), (5_000, 1, 2)])
+def test_threads_change_neither_the_model_nor_the_limit_on_blas(rng, n, m, callers):
+    X, y = draw(rng, n, m)
+    expected = FourierClassifier().fit(X, y).predict_proba(X)
+    with threadpool_limits(2, user_api="blas"), ThreadPoolExecutor(2) as pool:
+        limits = threadpool_info()
+        for model in pool.map(lambda _: FourierClassifier().fit(X, y), range(callers)):
+            assert_allclose(model.predict_proba(X), expected, atol=1e-4)
+        assert threadpool_info() == limits
 
 
 FIT_FORK_FIT = """

@@ -9,7 +9,7 @@ from math import prod
 
 import numpy as np
 
-from regression.cosines import Penalty, Shape, analyse, cells_for, synthesise
+from regression.grid.cosines import Penalty, Shape, analyse, cells_for, synthesise
 
 
 class EmptyRegionCorrection:
@@ -23,7 +23,7 @@ class EmptyRegionCorrection:
             level_modes = tuple(min(n, int(2 * w) + 1) for n, w in zip(modes, widths, strict=True))
             cells = cells_for(level_modes, 1, least=4)
             window = np.exp(-Penalty(widths, order=1).diagonal(level_modes))
-            density = synthesise(np.sqrt(window) * analyse(mass, level_modes), cells)
+            density = synthesise(np.sqrt(window) * analyse(mass, level_modes), cells, whole=True)
             density = np.maximum(density, 0) + ridge
             finer_levels = 1 / (density + step * cost) if self._levels else 1
             response = np.maximum(1 / (density + cost) - finer_levels, 0)
@@ -34,6 +34,6 @@ class EmptyRegionCorrection:
         correction = np.zeros_like(residual)
         for window, response in self._levels:
             lowest = tuple(map(slice, residual.shape[: -window.ndim] + window.shape))
-            values = synthesise(window * residual[lowest], response.shape[-window.ndim :])
-            correction[lowest] += window * analyse(response * values, window.shape)
+            values = synthesise(window * residual[lowest], response.shape[-window.ndim :], True)
+            correction[lowest] += window * analyse(response * values, window.shape, whole=True)
         return correction

@@ -8,8 +8,8 @@ The direct solvers work in the real, orthonormal functions cos(2π l·x) + sin(2
 import numpy as np
 from scipy import fft, linalg
 
-from regression.rows import blocks
 from regression.solve import solve_penalised
+from regression.threads import blocks
 
 MAX_NUFFT_FEATURES = 3
 _VALUES_PER_BLOCK = 1 << 21

@@ -1,33 +1,38 @@
-"""Up to three features: a full box of cosines, fitted to counts on a fine grid.
+"""A full box of cosines, fitted to counts on a fine grid.
 
 The rows are read once, into a histogram with two folds. Tuning and fitting then take a time that
 does not depend on their number.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
-from regression.cells import ATOM_SHARE, GridSmoother, find_snaps
-from regression.cosines import Penalty, Shape, analyse, cells_for, coarsen, resize, synthesise
-from regression.multilevel import EmptyRegionCorrection
+from regression.grid.cells import ATOM_SHARE, GridSmoother, cells_per_axis, find_snaps
+from regression.grid.cosines import Penalty, Shape, analyse, cells_for, coarsen, resize, synthesise
+from regression.grid.multilevel import EmptyRegionCorrection
 from regression.sample import Sample
 from regression.scaling import CubeMap
 from regression.scores import HeldOut, fitted_classes
 from regression.solve import solve_penalised
+from regression.threads import blocks, spread
 
-_TUNING_TOLERANCE = 2e-3
-_FINAL_TOLERANCE = 2e-4
+_TUNING_TOLERANCE = 5e-3
+_FINAL_TOLERANCE = 5e-4
 _LOWEST_CUTOFF = 0.5
+_CHEAP_CUTOFF = 4
+_AGREEMENT = 0.7  # at 1, on an even density, a trial would just break even
 _HIGH_ORDER = 4
 _RIDGE = 0.1
+_CELLS_PER_TASK = 1 << 16
 
 
 @dataclass(frozen=True)
 class _Trial:
     penalty: Penalty
     coefficients: np.ndarray  # (n_fitted_classes, 2, *modes)
+    table: np.ndarray  # (n_fitted_classes, 2, *inner cells), less the prior
     held_out: HeldOut
     loss: float
 
@@ -40,8 +45,9 @@ class GridFit:
 
     name = "grid"
 
-    def __init__(self, counts: np.ndarray, sample: Sample, to_cube: CubeMap) -> None:
-        self._cells: Shape = counts.shape[2:]
+    def __init__(self, to_cube: CubeMap, counts: np.ndarray, sample: Sample) -> None:
+        self.to_cube = to_cube
+        self._cells: Shape = (cells_per_axis(counts.ndim - 2, len(counts)),) * (counts.ndim - 2)
         self._n_points = sample.population
         self._snaps = find_snaps(to_cube(sample.points), sample.counts.sum(axis=0), self._cells[0])
         shares = (counts / counts.sum()).astype(np.float32)
@@ -63,6 +69,7 @@ class GridFit:
         self._density = self._typical_density(mass)
         # In these units a typical row sees a density of 1, in each fold.
         self._sums = np.concatenate([mass[None], excess]) * (2 / self._density)
+        self._tried: set[tuple[float, ...]] = set()
         self._best = self._scan()
 
     @property
@@ -78,32 +85,39 @@ class GridFit:
         start = self._best.coefficients.mean(axis=1, keepdims=True)
         sums = self._sums.mean(axis=1, keepdims=True)
         coefficients = self._solve(sums, penalty, start, _FINAL_TOLERANCE, cells_per_mode=3)
-        table = self._prior + synthesise(coefficients, self._cells)
+        table = self._prior + synthesise(coefficients, self._cells, whole=True)
         return GridSmoother(table[:, 0].astype(np.float64), self._snaps)
 
     def _typical_density(self, mass: np.ndarray) -> float:
         """Return the geometric mean, over rows, of the density on a coarse grid."""
         coarse = coarsen(mass, (16,) * len(self._cells)).sum(axis=0)
         occupied = coarse[coarse > 0]
-        return float(coarse.size * np.exp(occupied @ np.log(occupied)))
+        return float(16 ** len(self._cells) * np.exp(occupied @ np.log(occupied)))
 
     def _scan(self) -> _Trial:
-        """Try every octave, as a fine pattern is invisible at a coarse cutoff."""
+        """Look at every octave, as a fine pattern is invisible at a coarse cutoff."""
         n_axes = len(self._cells)
         octaves = 2.0 ** np.arange(np.log2(_LOWEST_CUTOFF), np.log2(self._cells[0]))
         affordable = octaves <= self._n_points ** (1 / n_axes)
-        sweeps = [np.outer(octaves[affordable], np.ones(n_axes))]
-        # A fine pattern along one axis is lost in the noise of a fit that is fine along all.
-        for axis in np.eye(n_axes, dtype=bool) if n_axes > 1 else ():
-            sweeps.append(np.where(axis, octaves[-3:, None], _LOWEST_CUTOFF))
+        candidates = list(np.outer(octaves[affordable], np.ones(n_axes)))
+        # A fine pattern along some axes is lost in the noise of a fit that is fine along all.
+        for axes in list(product((False, True), repeat=n_axes))[1:-1]:
+            candidates += list(np.where(axes, octaves[-3:, None], _LOWEST_CUTOFF))
 
-        def trials() -> Iterator[_Trial]:
-            for sweep in sweeps:
-                trial = None
-                for cutoffs in sweep:
-                    yield (trial := self._try(Penalty(cutoffs, order=2), trial))
-
-        return min(trials(), key=lambda trial: trial.loss)
+        best, residuals = self._try(Penalty(candidates[0], order=2), None), None
+        for cutoffs in candidates[1:]:
+            penalty = Penalty(cutoffs, order=2)
+            if (cutoffs <= best.penalty.cutoffs).all():
+                continue
+            if cutoffs.max() > _CHEAP_CUTOFF:
+                if residuals is None:
+                    residuals = analyse(self._sums[1:] - self._sums[0] * best.table, self._cells)
+                if not _folds_agree(residuals, penalty, self._modes(penalty)):
+                    continue
+            trial = self._try(penalty, best)
+            if trial.loss < best.loss:
+                best, residuals = trial, None
+        return best
 
     def refine(self) -> None:
         """Tune the cutoff between octaves, for a low and a high order, and then axis by axis."""
@@ -128,19 +142,27 @@ class GridFit:
             penalty = best.penalty.scaled(factor)
             if penalty.cutoffs.min() < _LOWEST_CUTOFF / 4 or penalty.cutoffs.max() > self._cells[0]:
                 break
-            trial = self._try(penalty, best)
-            if trial.loss >= best.loss:
+            if penalty.key in self._tried or (trial := self._try(penalty, best)).loss >= best.loss:
                 break
             best = trial
         return best
 
     def _try(self, penalty: Penalty, nearby: _Trial | None) -> _Trial:
         start = None if nearby is None else nearby.coefficients
-        coefficients = self._solve(self._sums, penalty, start, _TUNING_TOLERANCE, 1.5)
-        table = self._prior + synthesise(coefficients, self._cells)
+        coefficients = self._solve(
+            self._sums, penalty, start, _TUNING_TOLERANCE, cells_per_mode=1.2
+        )
+        table = synthesise(coefficients, self._cells)
         scores = table.reshape(len(table), -1).take(self._slot_in_other_fold, axis=1)
+        scores += self._prior.reshape(-1, 1)
         held_out = HeldOut(scores, self._held_out_counts, self._n_points)
-        return _Trial(penalty, coefficients, held_out, held_out.loss())
+        self._tried.add(penalty.key)
+        return _Trial(penalty, coefficients, table, held_out, held_out.loss())
+
+    def _modes(self, penalty: Penalty) -> Shape:
+        """Beyond these, the penalty leaves about 1% of a mode or less."""
+        reach = 3 if penalty.order == 2 else 2
+        return tuple(min(self._cells[0], int(reach * cutoff) + 2) for cutoff in penalty.cutoffs)
 
     def _solve(
         self,
@@ -151,23 +173,33 @@ class GridFit:
         cells_per_mode: float,
     ) -> np.ndarray:
         """Minimise the penalised squared error for all classes and folds in one solve."""
-        side = self._cells[0]
-        # At three times the cutoff the penalty leaves at most 1% of a mode.
-        modes = tuple(min(side, int(3 * cutoff) + 2) for cutoff in penalty.cutoffs)
-        cells = tuple(min(side, n) for n in cells_for(modes, cells_per_mode, least=16))
+        modes = self._modes(penalty)
+        cells = tuple(min(self._cells[0], n) for n in cells_for(modes, cells_per_mode, least=16))
         sums = coarsen(sums, cells)
-        mass, excess = sums[0], sums[1:]
 
         # The ridge draws empty regions to the prior, and so bounds the condition number.
         freedom = float(np.maximum(penalty.cutoffs, 1).prod())
         ridge = _RIDGE * freedom / (self._n_points * self._density)
         diagonal = penalty.diagonal(modes) + ridge
         diagonal.flat[0] = 0  # the intercept is free
-        return solve_penalised(
-            lambda coefficients: analyse(mass * synthesise(coefficients, cells), modes),
-            diagonal,
-            analyse(excess, modes),
-            tolerance,
-            None if start is None else resize(start, modes),
-            EmptyRegionCorrection(mass, penalty, modes, ridge),
-        )
+
+        def solve(folds: slice) -> np.ndarray:
+            mass, excess = sums[0, folds], sums[1:, folds]
+            return solve_penalised(
+                lambda coefficients: analyse(mass * synthesise(coefficients, cells), modes),
+                diagonal,
+                analyse(excess, modes),
+                tolerance,
+                None if start is None else resize(start[:, folds], modes),
+                EmptyRegionCorrection(mass, penalty, modes, ridge),
+            )
+
+        tasks = blocks(sums.shape[1], _CELLS_PER_TASK // sums[1:, 0].size)
+        return np.concatenate(list(spread(solve, tasks)), axis=1)
+
+
+def _folds_agree(residuals: np.ndarray, penalty: Penalty, modes: Shape) -> bool:
+    """Whether each fold's smoothed residual predicts the other's: a cheap forecast of a trial."""
+    kept = resize(residuals, modes)
+    smoothed = kept / (1 + penalty.diagonal(modes))
+    return bool(2 * np.vdot(smoothed, kept[:, ::-1]) > _AGREEMENT * np.vdot(smoothed, smoothed))

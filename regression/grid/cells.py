@@ -5,38 +5,48 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from regression.rows import Rows, blocks
+from regression.grid.cosines import inner_cells
+from regression.rows import Rows
 from regression.scaling import CubeMap
+from regression.threads import blocks, spread
 
 MAX_FEATURES = 3
 ATOM_SHARE = 0.01  # a value that holds this much of the weight will be seen again
 _CELLS_PER_AXIS = {1: 4096, 2: 256, 3: 64}
 _MAX_COUNTS_PER_FOLD = 1 << 23
-# Cosines are flat at the ends of the cube. An empty margin lets the fit keep its slope there.
-_MARGIN = 0.1
 
 
 def _position(coordinates: np.ndarray, side: int) -> np.ndarray:
-    """Convert coordinates in [0, 1] to units of cells."""
-    return coordinates * (side * (1 - 2 * _MARGIN)) + side * _MARGIN
+    """Convert coordinates in [0, 1] to units of cells. Even 1 falls in an inner cell."""
+    held = inner_cells(side)
+    return coordinates * (len(held) - 1e-6) + held.start
+
+
+def cells_per_axis(n_features: int, n_classes: int) -> int:
+    """Return the side of the finest grid, margins included."""
+    side = _CELLS_PER_AXIS[n_features]
+    while n_classes * side**n_features > _MAX_COUNTS_PER_FOLD and side > 16:
+        side //= 2
+    return side
 
 
 def histogram(rows: Rows, to_cube: CubeMap) -> np.ndarray:
-    """Add up the weights by class, fold and cell, in shape (n_classes, 2, *cells).
+    """Add up the weights by class, fold and cell, in shape (n_classes, 2, *inner cells).
 
     A point's hash picks its fold, so copies stay together and histograms of chunks add up.
     """
     n_features = rows.points.shape[1]
-    side = _CELLS_PER_AXIS[n_features]
-    while rows.n_classes * side**n_features > _MAX_COUNTS_PER_FOLD and side > 16:
-        side //= 2
-    slot = np.empty(len(rows.points), np.intp)
-    for block in blocks(len(slot)):
+    side = cells_per_axis(n_features, rows.n_classes)
+    held = inner_cells(side)
+
+    def slots(block: slice) -> np.ndarray:
         index = 2 * rows.labels[block] + (rows.hashes[block] & 1).view(np.int64)
         for coordinate in to_cube(rows.points[block]):
-            index = index * side + _position(coordinate, side).astype(np.intp)
-        slot[block] = index
-    shape = (rows.n_classes, 2) + (side,) * n_features
+            index = index * len(held) + _position(coordinate, side).astype(np.intp) - held.start
+        return index
+
+    slot = np.concatenate(list(spread(slots, blocks(len(rows.hashes)))))
+    shape = (rows.n_classes, 2) + (len(held),) * n_features
     return np.bincount(slot, rows.weights, np.prod(shape)).reshape(shape)
 
 

@@ -1,0 +1,152 @@
+"""The choice of basis, scaling and size for a direct solve, by small fits to a sample."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from regression.direct.bases import Basis, CosineCross, MaternLandmarks
+from regression.direct.ridge import RidgeFit
+from regression.rows import Source
+from regression.sample import Sample
+from regression.scaling import CubeMap
+from regression.scores import best_share
+from regression.threads import spread
+
+_TRIAL_SIZE = 96
+_CHECK_SIZE = 250
+_MIN_FINAL_SIZE = 160
+_MAX_BLENDED_SIZE = 500
+_FUNCTIONS_PER_FREEDOM = 2
+_CROWDED = 0.7  # a fit that uses this share of its functions wants an unknown number more
+_MIN_SHARE = 1 / 8
+_MAX_CROSS_FEATURES = 100
+_LENGTH_STEP = 3.0
+_STRETCH_STEPS = 3
+_STRETCH_LOSS_RATIO = 0.995
+_POINTS_PER_OBLIQUE_FEATURE = 50
+_PROBES = 128
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """A basis of at most `size` functions, on the pilot's points as `to_cube` maps them."""
+
+    pilot: Sample
+    to_cube: CubeMap
+    coordinates: np.ndarray
+    family: Any
+    size: int = _TRIAL_SIZE
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def basis(self, coordinates: np.ndarray, size: int) -> Basis:
+        return self.family(coordinates, size, **self.settings)
+
+    @cached_property
+    def fit(self) -> RidgeFit:
+        basis = self.basis(self.coordinates, self.size)
+        return RidgeFit(self.to_cube, basis, self.pilot, self.coordinates)
+
+    def loss(self) -> float:
+        return self.fit.loss
+
+    def varied(self, **settings: Any) -> "_Trial":
+        return replace(self, settings=self.settings | settings)
+
+    @property
+    def share_used(self) -> float:
+        return self.fit.degrees_of_freedom / self.fit.basis.size
+
+    def wanted_size(self, population: float) -> int:
+        """Functions far beyond those that the data can pay for would only cost time."""
+        # A trial that uses nearly all of its functions understates what it wanted.
+        freedom = self.fit.degrees_of_freedom / max(1 - self.share_used**2, 0.01)
+        growth = (population / len(self.pilot)) ** (1 / 3)
+        return max(int(_FUNCTIONS_PER_FREEDOM * freedom * growth), _MIN_FINAL_SIZE)
+
+
+def fit_finalists(
+    source: Source, sample: Sample, pilot: Sample, maps: list[CubeMap], choice: str
+) -> list[RidgeFit]:
+    """Find the best cross and the best kernel, then fit the winner, or both if a blend gains."""
+    few_features = pilot.points.shape[1] <= _MAX_CROSS_FEATURES
+    mapped = [(to_cube, to_cube(pilot.points)) for to_cube in maps]
+
+    def best_map(family: Any) -> _Trial:
+        return min((_Trial(pilot, *one, family) for one in mapped), key=_Trial.loss)
+
+    leaders = []
+    if choice == "cross" or (choice == "auto" and few_features):
+        leaders.append(best_map(CosineCross))
+    if choice != "cross":
+        kernel = _tune_length(best_map(MaternLandmarks), _LENGTH_STEP, 1 / _LENGTH_STEP)
+        leaders.append(_tune_stretch(kernel, leaders) if few_features else kernel)
+
+    if min(leaders, key=_Trial.loss).share_used > _CROWDED:
+        leaders = [replace(one, size=_CHECK_SIZE) for one in _contenders(leaders)]
+    leaders = _contenders(leaders)
+    # Two small bases beat one large one in time, and on few points in accuracy too.
+    leaders = leaders if sample.is_complete else leaders[:1]
+
+    def finish(leader: _Trial) -> RidgeFit:
+        size = leader.wanted_size(sample.population)
+        size = min(size, _MAX_BLENDED_SIZE) if len(leaders) == 2 else size
+        if pilot.is_complete and size <= 1.25 * leader.size:
+            return leader.fit
+        coordinates = leader.to_cube(sample.points)
+        basis = leader.basis(coordinates, size)
+        return RidgeFit(leader.to_cube, basis, sample, coordinates, source)
+
+    return list(spread(finish, leaders))
+
+
+def _contenders(trials: list[_Trial]) -> list[_Trial]:
+    """Return the best trial, then the other if their best blend gives it a share."""
+    best, *others = sorted(trials, key=_Trial.loss)
+    shares = [best_share(other.fit.held_out, best.fit.held_out) for other in others]
+    return [best, *others] if max(shares, default=0) >= _MIN_SHARE else [best]
+
+
+def _tune_length(kernel: _Trial, *factors: float) -> _Trial:
+    for factor in factors:
+        other = kernel.varied(length=factor * kernel.settings.get("length", 1))
+        if other.loss() < kernel.loss():
+            return other
+    return kernel
+
+
+def _tune_stretch(plain: _Trial, rivals: list[_Trial]) -> _Trial:
+    """Shrink the directions that matter little, so that fewer landmarks cover the rest.
+
+    The axes go first, or noise from features that do not matter would tilt the oblique step.
+    """
+    features_per_point = len(plain.coordinates) / len(plain.pilot)
+    best, guide = plain, min([plain, *rivals], key=_Trial.loss)
+    for _ in range(_STRETCH_STEPS):
+        trial = _stretched(best, guide, obliqueness=0)
+        if trial.loss() >= _STRETCH_LOSS_RATIO * best.loss():
+            break
+        best = guide = trial
+    if (obliqueness := 1 - _POINTS_PER_OBLIQUE_FEATURE * features_per_point) > 0:
+        trial = _stretched(best, min(best, guide, key=_Trial.loss), obliqueness)
+        best = trial if trial.loss() < _STRETCH_LOSS_RATIO * best.loss() else best
+    # The stretch saw the held-out labels, which flatters it by about two errors for each feature.
+    if best.loss() >= (1 - 2.5 * features_per_point) * plain.loss():
+        return plain
+    return _tune_length(best, _LENGTH_STEP)
+
+
+def _stretched(kernel: _Trial, guide: _Trial, obliqueness: float) -> _Trial:
+    """Measure distance by how far the guide's scores move: their slopes' mean outer product."""
+    probes, n_features = guide.coordinates[:, :_PROBES], len(guide.coordinates)
+    # Steps are long, and lead inwards, because the cross is flat at the faces of the cube.
+    inwards = np.where(probes < guide.coordinates.mean(axis=1, keepdims=True), 1, -1)
+    steps = inwards * (guide.coordinates.std(axis=1, keepdims=True) + 1e-6)
+    moved = probes[:, None] + np.eye(n_features, n_features + 1)[:, :, None] * steps[:, None]
+    scores = guide.fit.smoother()(moved.reshape(n_features, -1)).reshape(-1, *moved.shape[1:])
+    slopes = np.hstack(tuple((scores[:, :-1] - scores[:, -1:]) / steps))
+    if not slopes.any():
+        return kernel
+    squares, axes = np.linalg.eigh(slopes @ slopes.T * np.where(np.eye(n_features), 1, obliqueness))
+    return kernel.varied(stretch=(axes * np.sqrt(abs(squares) / squares[-1])).T)

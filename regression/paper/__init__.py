@@ -1,0 +1,1 @@
+"""The paper's estimator, with its measures of a sample and its schedules."""
