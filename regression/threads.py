@@ -6,7 +6,7 @@ BLAS gains little from threads on matrices of a few hundred rows, and NumPy's ot
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import TypeVar
 
@@ -44,6 +44,11 @@ def own_threads() -> Iterator[None]:
                 _local.team = stack.enter_context(ThreadPoolExecutor(n_threads)), n_threads
                 stack.callback(delattr, _local, "team")
         yield
+
+
+def blas_threads() -> AbstractContextManager:
+    """Lend the threads back to BLAS, for work on one large matrix."""
+    return _blas().limit(limits=_local.team[1]) if hasattr(_local, "team") else nullcontext()
 
 
 def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

@@ -4,6 +4,7 @@ Functions are evaluated in single precision, and their sums are taken in double.
 """
 
 import operator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial, reduce
 
@@ -14,10 +15,11 @@ from regression.rows import Rows, Source
 from regression.sample import Sample
 from regression.scaling import CubeMap
 from regression.scores import HeldOut, fitted_classes
-from regression.threads import blocks, spread
+from regression.threads import blas_threads, blocks, spread
 
 _VALUES_PER_BLOCK = 1 << 18
 _MIN_BLOCK_ROWS = 1024  # a block's products are a matrix of size², however few its rows
+_THREADED_SIZE = 800
 _RELATIVE_RIDGES = np.logspace(1, -9, 26)
 # A variance well above that of single precision, so that no fit can lean on rounding errors.
 _ROUNDING = 1e-12
@@ -108,10 +110,10 @@ class RidgeFit:
         products, by_class = sums[:size] / self._total, fitted_classes(sums[size:]) / self._total
         self._mean, self._prior = products[:, -1:], by_class[:, -1:]
         covariance = products[:, :-1] - self._mean * self._mean.T + _ROUNDING * np.eye(size)
-        whitening = self.basis.whitening()
-        spectrum, vectors = np.linalg.eigh(whitening @ covariance @ whitening.T)
-        self._spectrum = np.maximum(spectrum, 0)
-        self._to_eigenbasis = vectors.T @ whitening
+        with blas_threads() if size > _THREADED_SIZE else nullcontext():
+            whitening = self.basis.whitening()
+            spectrum, vectors = np.linalg.eigh(whitening @ covariance @ whitening.T)
+            self._spectrum, self._to_eigenbasis = np.maximum(spectrum, 0), vectors.T @ whitening
         self._moments = (by_class[:, :-1] - self._prior * self._mean.T) @ self._to_eigenbasis.T
 
     def _choose_ridge(self, values: np.ndarray, sample: Sample, beyond_sample: bool) -> None:

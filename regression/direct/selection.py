@@ -17,9 +17,10 @@ from regression.threads import spread
 _TRIAL_SIZE = 96
 _CHECK_SIZE = 250
 _MIN_FINAL_SIZE = 160
-_MAX_BLENDED_SIZE = 500
+_MAX_SECOND_SIZE = 300
 _FUNCTIONS_PER_FREEDOM = 2
 _CROWDED = 0.7  # a fit that uses this share of its functions wants an unknown number more
+_FULL = 0.97  # a fit that uses this share says little about how a larger one should be tuned
 _MIN_SHARE = 1 / 8
 _MAX_CROSS_FEATURES = 100
 _LENGTH_STEP = 3.0
@@ -37,7 +38,7 @@ class _Trial:
     to_cube: CubeMap
     coordinates: np.ndarray
     family: Any
-    size: int = _TRIAL_SIZE
+    size: int
     settings: dict[str, Any] = field(default_factory=dict)
 
     def basis(self, coordinates: np.ndarray, size: int) -> Basis:
@@ -53,6 +54,9 @@ class _Trial:
 
     def varied(self, **settings: Any) -> "_Trial":
         return replace(self, settings=self.settings | settings)
+
+    def enlarged(self) -> "_Trial":
+        return self if self.size == _CHECK_SIZE else replace(self, size=_CHECK_SIZE)
 
     @property
     def share_used(self) -> float:
@@ -70,28 +74,32 @@ def fit_finalists(
     source: Source, sample: Sample, pilot: Sample, maps: list[CubeMap], choice: str
 ) -> list[RidgeFit]:
     """Find the best cross and the best kernel, then fit the winner, or both if a blend gains."""
-    few_features = pilot.points.shape[1] <= _MAX_CROSS_FEATURES
+    n_features = pilot.points.shape[1]
+    few_features = n_features <= _MAX_CROSS_FEATURES
     mapped = [(to_cube, to_cube(pilot.points)) for to_cube in maps]
 
-    def best_map(family: Any) -> _Trial:
-        return min((_Trial(pilot, *one, family) for one in mapped), key=_Trial.loss)
+    def best_map(family: Any, size: int) -> _Trial:
+        return min((_Trial(pilot, *one, family, size) for one in mapped), key=_Trial.loss)
 
     leaders = []
     if choice == "cross" or (choice == "auto" and few_features):
-        leaders.append(best_map(CosineCross))
+        has_pairs = n_features * (n_features + 3) // 2 <= _TRIAL_SIZE
+        leaders.append(best_map(CosineCross, _TRIAL_SIZE if has_pairs else _CHECK_SIZE))
     if choice != "cross":
-        kernel = _tune_length(best_map(MaternLandmarks), _LENGTH_STEP, 1 / _LENGTH_STEP)
+        kernel = best_map(MaternLandmarks, _TRIAL_SIZE)
+        kernel = kernel.enlarged() if kernel.share_used > _FULL else kernel
+        kernel = _tune_length(kernel, _LENGTH_STEP, 1 / _LENGTH_STEP)
         leaders.append(_tune_stretch(kernel, leaders) if few_features else kernel)
 
     if min(leaders, key=_Trial.loss).share_used > _CROWDED:
-        leaders = [replace(one, size=_CHECK_SIZE) for one in _contenders(leaders)]
+        leaders = [leader.enlarged() for leader in _contenders(leaders)]
     leaders = _contenders(leaders)
-    # Two small bases beat one large one in time, and on few points in accuracy too.
+    # On many points a second basis would cost another pass, for little gain.
     leaders = leaders if sample.is_complete else leaders[:1]
 
     def finish(leader: _Trial) -> RidgeFit:
         size = leader.wanted_size(sample.population)
-        size = min(size, _MAX_BLENDED_SIZE) if len(leaders) == 2 else size
+        size = size if leader is leaders[0] else min(size, _MAX_SECOND_SIZE)
         if pilot.is_complete and size <= 1.25 * leader.size:
             return leader.fit
         coordinates = leader.to_cube(sample.points)
@@ -128,9 +136,11 @@ def _tune_stretch(plain: _Trial, rivals: list[_Trial]) -> _Trial:
         if trial.loss() >= _STRETCH_LOSS_RATIO * best.loss():
             break
         best = guide = trial
-    if (obliqueness := 1 - _POINTS_PER_OBLIQUE_FEATURE * features_per_point) > 0:
+    obliqueness = 1 - _POINTS_PER_OBLIQUE_FEATURE * features_per_point
+    if obliqueness > 0:
         trial = _stretched(best, min(best, guide, key=_Trial.loss), obliqueness)
-        best = trial if trial.loss() < _STRETCH_LOSS_RATIO * best.loss() else best
+        if trial.loss() < _STRETCH_LOSS_RATIO * best.loss() and trial.share_used <= _FULL:
+            best = trial
     # The stretch saw the held-out labels, which flatters it by about two errors for each feature.
     if best.loss() >= (1 - 2.5 * features_per_point) * plain.loss():
         return plain
