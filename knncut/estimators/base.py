@@ -1,10 +1,10 @@
 """What all the estimators share: checking X, building its graph, and placing new points."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array
@@ -25,10 +25,12 @@ from knncut.runtime.arrays import Array
 from knncut.runtime.checks import check_choice, check_count, warn
 from knncut.runtime.workers import Workers, blocks
 
+Count = Callable[[Poll, Array], None]
+
 AFFINITIES = ("nearest_neighbors", "precomputed", "precomputed_nearest_neighbors")
 
-# A task is large enough to be worth a thread, and small enough to keep its scratch out of sight.
-_MIN_POINTS_PER_TASK, _MAX_NEIGHBORS_PER_TASK = 128, 2**20
+# A task is large enough to be worth a thread, and small enough to keep its scratch small.
+_MIN_CELLS_PER_TASK, _MIN_POINTS_PER_TASK, _MAX_NEIGHBORS_PER_TASK = 2**12, 128, 2**20
 
 
 class GraphEstimator(BaseEstimator):
@@ -72,8 +74,8 @@ class GraphEstimator(BaseEstimator):
             self.graph_ = self._fit_matrix(X)
         return self.graph_
 
-    def _poll(self, X: Any, count: Callable[[Poll], Array]) -> Array:
-        """What `count` makes of each new point's neighbours. It gets a block of points at a time.
+    def _poll(self, X: Any, count: Count, entry: DTypeLike) -> Array:
+        """An `entry` for each new point. count(poll, entries) fills in those of a block of points.
 
         A copy of a fitted row follows that row alone, and repeated fitted rows are reached through
         one of their copies. A precomputed row may have no neighbours.
@@ -86,34 +88,53 @@ class GraphEstimator(BaseEstimator):
                 "fitted rows are in the estimator's attributes; to predict others, fit on points."
             )
         if self._index is None:
-            matrix = self._check_matrix(X, reset=False)
-            if self.affinity != "precomputed":
-                matrix = weigh_listed(matrix, self._listed_k(), self.weights, skip_self=False)
-            matrix = sparse.csr_array(matrix)
-            indptr, rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
-            return count(Poll(indptr, rows, matrix.data.copy()))
-
-        search, k = self._index.search, self.graph_.k or 1
-        results: list[Array] = []
-
-        def poll_block(points: Rows, first_row: int, block: slice) -> Array:
-            if block.stop - block.start < points.shape[0]:
-                points = points[block]
-            vertices, squares = search.nearest(points, first_row + block.start, k, workers)
-            return count(weigh_found(self._row_of_vertex.take(vertices), squares, self.weights))
-
+            poll = self._poll_matrix(self._check_matrix(X, reset=False))
+            count(poll, entries := np.empty(len(poll.indptr) - 1, entry))
+            return entries
         with Workers(self.n_jobs, self.progress) as workers:
-            for points, first_row in self._read_new_points(X):
-                n_points, most = points.shape[0], 1 + _MAX_NEIGHBORS_PER_TASK // k
-                task = partial(poll_block, points, first_row)
-                if self._index.is_streamed:
-                    # Each task reads all the fitted rows, and spreads that over the threads itself.
-                    results += map(task, blocks(n_points, most))
-                else:
-                    n_tasks = workers.count * -(-n_points // (most * workers.count))
-                    size = max(_MIN_POINTS_PER_TASK, -(-n_points // n_tasks))
-                    results += workers.map(task, blocks(n_points, size), "predicting")
-        return results[0] if len(results) == 1 else np.concatenate(results)
+            parts = [
+                self._poll_points(self._index, points, first_row, count, entry, workers)
+                for points, first_row in self._read_new_points(X)
+            ]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _poll_matrix(self, matrix: Any) -> Poll:
+        if self.affinity != "precomputed":
+            matrix = weigh_listed(matrix, self._listed_k(), self.weights, skip_self=False)
+        matrix = sparse.csr_array(matrix, copy=True)
+        return Poll(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
+
+    def _poll_points(
+        self,
+        index: PointIndex,
+        points: Rows,
+        first_row: int,
+        count: Count,
+        entry: DTypeLike,
+        workers: Workers,
+    ) -> Array:
+        search, k, (n_points, n_columns) = index.search, self.graph_.k or 1, points.shape
+        entries, most = np.empty(n_points, entry), 1 + _MAX_NEIGHBORS_PER_TASK // k
+
+        def poll_block(block: slice) -> None:
+            own = points if block.stop - block.start == n_points else points[block]
+            vertices, squares = search.nearest(own, first_row + block.start, k, workers)
+            count(
+                weigh_found(self._row_of_vertex.take(vertices), squares, self.weights),
+                entries[block],
+            )
+
+        if index.is_streamed:
+            # Each block reads all the fitted rows, and spreads that over the threads itself.
+            for block in blocks(n_points, most):
+                poll_block(block)
+        else:
+            n_tasks = workers.count * -(-n_points // (most * workers.count))
+            least = max(_MIN_POINTS_PER_TASK, _MIN_CELLS_PER_TASK // n_columns)
+            workers.map(
+                poll_block, blocks(n_points, max(least, -(-n_points // n_tasks))), "predicting"
+            )
+        return entries
 
     def _read_new_points(self, X: Any) -> Iterator[tuple[Rows, int]]:
         """Checked blocks of X, each with the number of its first row."""

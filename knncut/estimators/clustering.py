@@ -122,21 +122,17 @@ class CutClustering(ClusterMixin, GraphEstimator):
 
         A fitted row gets its own label, and a precomputed row with no neighbours gets -1.
         """
-        return self._poll(X, self._vote)
+        return self._poll(X, self._vote, np.int64)
 
     def predict_confidence(self, X: Any) -> Floats:
         """The mean `confidence_` of each point's neighbours, with 0 for those outvoted."""
         fitted = self.confidence_
 
-        def average(poll: Poll) -> Floats:
-            winners = self._vote(poll)
-            means = np.empty(len(winners))
+        def average(poll: Poll, means: Floats) -> None:
+            self._vote(poll, winners := np.empty(len(means), np.int64))
             average_agreeing(poll, self.labels_, winners, fitted, means)
-            return np.minimum(means, 1)
 
-        return self._poll(X, average)
+        return self._poll(X, average, float)
 
-    def _vote(self, poll: Poll) -> Integers:
-        winners = np.empty(len(poll.indptr) - 1, dtype=self.labels_.dtype)
+    def _vote(self, poll: Poll, winners: Integers) -> None:
         vote(poll, self.labels_, np.zeros(self.n_clusters_ + 1), winners)
-        return winners

@@ -1,9 +1,9 @@
 """How firmly each row belongs to its cluster."""
 
 import numpy as np
-from scipy import sparse
 
 from knncut.cuts.result import Cut
+from knncut.estimators.kernels import Poll, average_agreeing
 from knncut.graph.per_row import UNLABELED
 from knncut.runtime.arrays import Floats
 
@@ -18,10 +18,9 @@ def confidence(cut: Cut) -> Floats:
     edges, vertex_of_row = cut.graph.canonical.edges, cut.graph.canonical.vertex_of_row
     labels = np.empty(edges.shape[0], dtype=np.int32)
     labels[vertex_of_row] = np.where(cut.fragments, UNLABELED, cut.labels)
-    is_inner = np.repeat(labels, np.diff(edges.indptr)) == labels[edges.indices]
-    inner = sparse.csr_array((edges.data * is_inner, edges.indices, edges.indptr), edges.shape)
-    degree = edges @ np.ones(len(labels))
-    staying = (labels != UNLABELED).astype(np.float64)
+    poll, has_edges = Poll(edges.indptr, edges.indices, edges.data), np.diff(edges.indptr) > 0
+    staying, longer = (labels != UNLABELED).astype(np.float64), np.empty(len(labels))
     for _ in range(_STEPS):
-        np.divide(inner @ staying, degree, out=staying, where=degree > 0)
+        average_agreeing(poll, labels, labels, staying, longer)
+        np.copyto(staying, longer, where=has_edges)
     return staying[vertex_of_row]

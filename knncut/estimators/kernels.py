@@ -1,4 +1,4 @@
-"""Counts the votes of new points' neighbours."""
+"""Counts the votes of points' neighbours."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from knncut.runtime.compiler import inlined, kernel
 
 
 class Poll(NamedTuple):
-    """How much each new point follows each fitted row, in CSR form and in any unit."""
+    """How much each point follows each fitted row, in CSR form and in any unit."""
 
     indptr: Integers
     rows: Integers
@@ -45,7 +45,7 @@ def average_agreeing(
             row, weight = poll.rows[entry], poll.weight[entry]
             total += weight
             agreeing += weight * values[row] * (labels[row] == winners[point])
-        means[point] = agreeing / total if total else 0.0
+        means[point] = min(agreeing / total, 1.0) if total else 0.0
 
 
 @inlined

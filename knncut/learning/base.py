@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import check_is_fitted
 
 from knncut.estimators.base import GraphEstimator
 from knncut.estimators.kernels import Poll, find_likeliest, mix
@@ -85,11 +86,12 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
 
         Returns an array of shape (n_new, n_classes), with the columns in the order of `classes_`.
         """
-        return self._poll(X, self._mix)
+        check_is_fitted(self, "classes_")
+        return self._poll(X, self._mix, (float, (len(self.classes_),)))
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each new point. A fitted row keeps its `transduction_`."""
-        codes = self._poll(X, self._find_likeliest)
+        codes = self._poll(X, self._find_likeliest, np.int64)
         return decode_labels(self.classes_, codes, self.unlabeled)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -105,15 +107,12 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
     def _learn(self, task: Task, workers: Workers) -> Floats:
         raise NotImplementedError
 
-    def _mix(self, poll: Poll) -> Floats:
-        mixtures = np.empty((len(poll.indptr) - 1, len(self.classes_)))
+    def _mix(self, poll: Poll, mixtures: Floats) -> None:
         mix(poll, self._codes, self.label_distributions_, mixtures)
-        return mixtures
 
-    def _find_likeliest(self, poll: Poll) -> Integers:
-        codes, scratch = np.empty(len(poll.indptr) - 1, np.int64), np.empty(len(self.classes_))
+    def _find_likeliest(self, poll: Poll, codes: Integers) -> None:
+        scratch = np.empty(len(self.classes_))
         find_likeliest(poll, self._codes, self.label_distributions_, scratch, codes)
-        return codes
 
 
 def squeeze(values: Floats) -> Floats:

@@ -23,12 +23,11 @@ class Bare(GraphEstimator):
     def follow(self, X):
         """Each new point's shares of the fitted rows."""
 
-        def shares(poll):
-            shape = len(poll.indptr) - 1, self.graph_.n_rows
-            weights = sparse.csr_array((poll.weight, poll.rows, poll.indptr), shape).toarray()
-            return normalize(weights, "l1")
+        def shares(poll, table):
+            weights = sparse.csr_array((poll.weight, poll.rows, poll.indptr), table.shape)
+            table[:] = normalize(weights.toarray(), "l1")
 
-        return self._poll(X, shares)
+        return self._poll(X, shares, (float, (self.graph_.n_rows,)))
 
 
 def fitted(X, **parameters):
