@@ -23,7 +23,7 @@ from knncut.files import read_graph
 
 ROWS = (300, 10_000, 100_000)
 VERTICES = (2_000, 20_000, 200_000)
-FEW_VERTICES = (100, 1_000, 10_000)
+FEW = (100, 1_000, 10_000)
 
 # Each peer's script reads `source` and writes `target`.
 _TABLE_IO = {
@@ -37,7 +37,8 @@ _TABLE_IO = {
         "table.with_columns(cluster=labels).write_parquet(target)",
     ),
 }
-_POINTS = "X = table[[f'x{i}' for i in range(3)]].to_numpy(); X = (X - X.mean(0)) / X.std(0)"
+_POINTS = """X = table[[name for name in table.columns if name[0] == "x"]].to_numpy()
+X = (X - X.mean(0)) / X.std(0)"""
 _SPECTRAL = """from sklearn.cluster import SpectralClustering
 labels = SpectralClustering(
     {}, affinity="{}", n_neighbors=11, eigen_solver="{}", assign_labels="cluster_qr", n_jobs=-1
@@ -86,21 +87,22 @@ def _agreement(truth: Any, target: Path, column: str = "cluster") -> Callable[[A
     return score
 
 
-def _table(n_rows: int, suffix: str) -> tuple[Path, Path, np.ndarray]:
-    """Five blobs in three columns, with an id, the truth as text, and five labels a class."""
+def _table(n_rows: int, suffix: str, n_columns: int = 3) -> tuple[Path, Path, np.ndarray]:
+    """Five blobs, with an id, the truth as text, and five labels a class."""
     rng, truth = np.random.default_rng(3), np.arange(n_rows) % 5
-    X = rng.normal(size=(5, 3))[truth] * 4 + rng.normal(size=(n_rows, 3))
-    table = pl.from_numpy(X.round(5), ["x0", "x1", "x2"]).with_row_index("id")
+    X = rng.normal(size=(5, n_columns))[truth] * 4 + rng.normal(size=(n_rows, n_columns))
+    names = [f"x{column}" for column in range(n_columns)]
+    table = pl.from_numpy(X.round(5), names, orient="row").with_row_index("id")
     table = table.with_columns(
         kind=pl.Series(list("abcde"))[truth], few=pl.when(pl.col("id") < 25).then(pl.col("id") % 5)
     )
-    source = _path(f"table{n_rows}.{suffix}")
+    source = _path(f"table{n_rows}x{n_columns}.{suffix}")
     getattr(table, f"write_{suffix.replace('xlsx', 'excel')}")(source)
     return source, _path(f"out.{suffix}"), truth
 
 
-def _cluster_table(suffix: str, n_rows: int) -> Heat:
-    (source, target, truth), (read, write) = _table(n_rows, suffix), _TABLE_IO[suffix]
+def _cluster_table(suffix: str, n_rows: int, n_columns: int = 3) -> Heat:
+    (source, target, truth), (read, write) = _table(n_rows, suffix, n_columns), _TABLE_IO[suffix]
     write = write if suffix == "parquet" else f"table['cluster'] = labels; {write}"
     solver = "arpack" if n_rows < 1000 else "amg"
     fit = _SPECTRAL.format(5, "nearest_neighbors", solver)
@@ -256,6 +258,12 @@ RACES = [
         )
         for suffix in _TABLE_IO
     ),
+    Race(
+        "`knncut cluster`: .csv of 200 rows, by columns",
+        FEW,
+        partial(_cluster_table, "csv", 200),
+        "ARI",
+    ),
     Race("`knncut label`: .csv", ROWS, _label, "ARI"),
     Race("`knncut score`: .csv", ROWS, _score),
     *(
@@ -272,11 +280,11 @@ RACES = [
         for suffix in ("edges", "graph", "mtx")
     ),
     *(
-        Race(f"`read_graph`: .{suffix}", FEW_VERTICES, partial(_read, suffix))
+        Race(f"`read_graph`: .{suffix}", FEW, partial(_read, suffix))
         for suffix in ("gml", "graphml")
     ),
     Race("`Graph`: sparse matrix", VERTICES, _from_matrix),
-    Race("`Graph`: dense matrix", FEW_VERTICES, partial(_from_matrix, dense=True)),
+    Race("`Graph`: dense matrix", FEW, partial(_from_matrix, dense=True)),
     Race("`Graph`: networkx", ROWS, _from_networkx),
     Race("`Graph.to_networkx`", ROWS, _to_networkx),
     Race("`Graph.adjacency`", VERTICES, _adjacency),

@@ -11,7 +11,6 @@ from knncut.files.layout import COMMENT_MARKS, HEAD_LINES, Record, find_start, w
 from knncut.files.numbers import is_number
 from knncut.files.options import ReadOptions
 from knncut.files.sheet import Sheet
-from knncut.files.source import parsing
 
 # In a tie the first wins, as commas are the likeliest to stand inside cells.
 _DELIMITERS = "\t;|,"
@@ -56,12 +55,13 @@ def _top_lines(text: str, count: int) -> list[str]:
 
 
 def _records(lines: list[str], delimiter: str) -> list[Record]:
+    # A cell can hold a whole document or outline.
+    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     records, line = [], 1
-    with parsing("a table"):
-        for cells in reader:
-            records.append(Record(line, cells))
-            line = reader.line_num + 1
+    for cells in reader:
+        records.append(Record(line, cells))
+        line = reader.line_num + 1
     return records
 
 

@@ -76,6 +76,10 @@ def test_other_delimiters_inside_cells_do_not_count(read):
     assert read("1,5 2,5\n3,5 4,5\n").cells.rows() == [("1,5", "2,5"), ("3,5", "4,5")]
 
 
+def test_a_very_long_cell(read):
+    assert read(f'x,text\n1.5,"{"a, " * 50_000}"\n2.5,b\n').cells["x"].to_list() == ["1.5", "2.5"]
+
+
 def test_a_lone_column_with_decimal_commas(read):
     assert read("x\n-1,5\n3,05\n2\n").cells.rows() == [("-1,5",), ("3,05",), ("2",)]
 
