@@ -56,6 +56,8 @@ def choose_features(
 
 
 def _with_vectors_spread(sheet: Sheet, left_out: dict[str, str]) -> Sheet:
+    if not any(dtype.is_nested() for dtype in sheet.cells.dtypes):
+        return sheet
     columns: list[pl.Series] = []
     for column in sheet.cells:
         if column.name in left_out or not holds_vectors(column):

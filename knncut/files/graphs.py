@@ -72,17 +72,20 @@ def read_graphml(path: Path, options: ReadOptions) -> Network:
 
 
 def _from_networkx(source: Any, options: ReadOptions) -> Network:
+    import networkx as nx
+
     edges = [attributes for *_, attributes in source.edges(data=True)]
     keys = {key.lower(): key for attributes in edges for key in attributes}
-    if options.weights == "binary":
-        graph = Graph(_bare(source))
+    if options.weights == "binary" and edges:
+        graph = from_matrix(nx.to_scipy_sparse_array(source, weight=None), options).graph
+        graph.nodes = list(source)
     else:
         if key := next((keys[name] for name in WEIGHT_NAMES if name in keys), None):
             default = source.graph.get("edge_default", {}).get(key, 1)
             for attributes in edges:
                 attributes["weight"] = attributes.get(key, default)
-        if key and key.lower() != "weight":
-            warn(f"Edges weigh their {key!r} attribute; --weights binary counts each as 1.")
+            if key.lower() != "weight":
+                warn(f"Edges weigh their {key!r} attribute; --weights binary counts each as 1.")
         graph = Graph(source)
     nodes = [attributes for _, attributes in source.nodes(data=True)]
     names = list(dict.fromkeys(name for attributes in nodes for name in attributes))
@@ -90,15 +93,6 @@ def _from_networkx(source: Any, options: ReadOptions) -> Network:
     columns = [[node.get(name, defaults.get(name)) for node in nodes] for name in names]
     table = Sheet.of([stored_column(cells) for cells in [list(source), *columns]], ["node", *names])
     return Network(graph, table)
-
-
-def _bare(source: Any) -> Any:
-    """The same nodes, with one undirected edge of weight 1 for each joined pair."""
-    import networkx as nx
-
-    bare = nx.empty_graph(source.nodes)
-    bare.add_edges_from(source.edges())
-    return bare
 
 
 def read_saved(path: Path, options: ReadOptions) -> Network:
