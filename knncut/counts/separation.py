@@ -36,8 +36,8 @@ class Judge:
         self._typical_weight = rated.edges.sum(axis=1) / np.maximum(np.diff(edges.indptr), 1)
         self._known_halvings: dict[bytes, tuple[float, int]] = {}
 
-    def separations(self, labels: Integers) -> Floats:
-        """For each cluster, the cost of halving it over that of its strongest outside link.
+    def separations(self, labels: Integers, picked: slice = slice(None)) -> Floats:
+        """For each picked cluster, the cost of halving it over that of its strongest outside link.
 
         Both costs are cut weight over the smaller side's size. The ratio is scaled so that chance
         gives less than 1.
@@ -54,10 +54,10 @@ class Judge:
         between += (prior * np.where(between.any(axis=1), 1, self._closeness(labels)))[:, None]
         np.fill_diagonal(between, 0)
         outer_cost = (between / np.minimum.outer(sizes, sizes)).max(axis=1)
-        clusters = np.split(members.indices, members.indptr[1:-1])
+        clusters = np.split(members.indices, members.indptr[1:-1])[picked]
         weight, smaller_half = np.transpose([self._halving(cluster) for cluster in clusters])
-        inner_cost = (weight + prior) / smaller_half
-        return inner_cost / outer_cost / self._chance
+        inner_cost = (weight + prior[picked]) / smaller_half
+        return inner_cost / outer_cost[picked] / self._chance
 
     def _closeness(self, labels: Integers) -> Floats:
         """The worth of each cluster's best link to another; 1 where there are no links."""
@@ -83,9 +83,9 @@ class Judge:
         return self._known_halvings[key]
 
 
-def evidence(separations: Floats) -> float:
-    """The case for a partition: each cluster adds to it if it beats chance, or takes from it."""
-    return float(np.log(np.minimum(separations, _CONVINCING)).sum())
+def votes(separations: Floats) -> Floats:
+    """What each cluster adds to the case for its partition; less than 0 unless it beats chance."""
+    return np.log(np.minimum(separations, _CONVINCING))
 
 
 def growth_dimension(edges: sparse.csr_array) -> float:
