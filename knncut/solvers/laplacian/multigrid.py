@@ -43,9 +43,11 @@ class Multigrid:
     Every component must absorb somewhere.
     """
 
-    def __init__(self, grids: Sequence[Grid], groups: Sequence[Integers]) -> None:
+    def __init__(
+        self, grids: Sequence[Grid], groups: Sequence[Integers], max_dense: int = _MAX_DENSE
+    ) -> None:
         self.grids, self._groups = grids, groups
-        self._inverse = _invert(grids[-1]) if len(grids[-1].absorption) <= _MAX_DENSE else None
+        self._inverse = _invert(grids[-1]) if len(grids[-1].absorption) <= max_dense else None
 
     def cycle(self, source: Floats, depth: int = 0, u: Floats | None = None) -> Floats:
         """An approximate solution for a block, on the level at `depth`. A given u is improved."""

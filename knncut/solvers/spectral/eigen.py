@@ -5,7 +5,7 @@ on the way up. Eigenvalue 0 belongs to the components, so it is known and projec
 a disconnected graph cannot stall the iteration.
 """
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from scipy import linalg, sparse
@@ -13,14 +13,13 @@ from scipy import linalg, sparse
 from knncut.runtime.arrays import Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.checks import check_memory
+from knncut.runtime.lanes import LANES
 from knncut.runtime.workers import Workers
-from knncut.solvers.laplacian.multigrid import thin_out
+from knncut.solvers.laplacian.multigrid import Multigrid, grid_of, thin_out
 from knncut.solvers.matrices import dense_laplacian, positive_mass
 from knncut.solvers.multilevel.kernels.model import Level
 from knncut.solvers.multilevel.levels import coarsen, finest_level, restrict
 from knncut.solvers.problem import Problem
-from knncut.solvers.spectral.kernels import PANEL
-from knncut.solvers.spectral.multigrid import Multigrid
 from knncut.solvers.spectral.refine import NOISE, Eigenpairs, filtered, null_basis, preconditioned
 
 MAX_VECTORS = 200
@@ -74,7 +73,7 @@ def _solve(
     """At least `count` pairs."""
     # Spare vectors keep an eigenvalue just past the wanted ones from slowing or fooling the search.
     n_needed = count + 1 + count // 8
-    width, n_components = PANEL * (1 + (count + 1 + count // 5) // PANEL), int(component.max()) + 1
+    width, n_components = LANES * (1 + (count + 1 + count // 5) // LANES), int(component.max()) + 1
     small = max(_ALWAYS_DENSE, _VERTICES_PER_VECTOR * width) + n_components
     if len(level.mass) <= min(small, MAX_DENSE) or len(level.mass) <= width + n_components:
         return _dense_pairs(level, component)
@@ -90,23 +89,27 @@ def _solve(
     if len(levels[-1].mass) <= MAX_DENSE:
         values, vectors = _dense_pairs(levels[-1], components[-1])
         shift = max(values[n_needed - 1] / 100, NOISE)
-        multigrid = Multigrid(shift, (vectors / (np.abs(values) + shift)) @ vectors.T)
         pairs, n_unsolved = Eigenpairs(values[:width], vectors[:, :width]), len(steps)
     else:
-        multigrid = Multigrid(1e-9, None)
-        start = generator.standard_normal((len(levels[-1].mass), width))
+        shift, start = 1e-9, generator.standard_normal((len(levels[-1].mass), width))
         pairs, n_unsolved = Eigenpairs(np.full(width, 0.1), start), len(levels)
+
+    @cache
+    def multigrid() -> Multigrid:
+        grids = [grid_of(each, shift * each.mass) for each in levels]
+        return Multigrid(grids, [step.group for step in steps], MAX_DENSE)
+
     tolerance = _FINE_TOLERANCE if len(level.mass) <= _MAX_FINE_VERTICES else _TOLERANCE
     for depth in workers.track(range(n_unsolved - 1, -1, -1), n_unsolved, "eigenvectors"):
         if depth < len(steps):
-            pairs = pairs._replace(vectors=pairs.vectors[steps[depth].group])
+            pairs = pairs._replace(vectors=pairs.vectors.take(steps[depth].group, axis=0))
         here, converged = (levels[depth], components[depth]), False
         if len(pairs.values) == width:
             allowed = _COARSE_TOLERANCE if depth else 2 * tolerance
             pairs, converged = filtered(*here, pairs, count, allowed, workers)
         if not converged:
             pairs = Eigenpairs(pairs.values[:n_needed], pairs.vectors[:, :n_needed])
-            invert = partial(multigrid.solve, levels[depth], steps[depth:])
+            invert = partial(multigrid().cycle, depth=depth)
             pairs = preconditioned(*here, pairs, invert, tolerance, workers)
     return pairs
 

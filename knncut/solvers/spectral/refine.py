@@ -7,6 +7,7 @@ costs more a step, and takes few steps however low the eigenvalues lie.
 
 import warnings
 from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,10 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import lobpcg
 
 from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.lanes import LANES, map_blocks, zeros
 from knncut.runtime.workers import Workers
+from knncut.solvers.laplacian.kernels import Grid, clenshaw_step, multiply
 from knncut.solvers.multilevel.kernels.model import Level
-from knncut.solvers.spectral.kernels import PANEL, apply_laplacian, filter_panel
 
 # An eigenvalue under this is lost in rounding, since the highest is near 1.
 NOISE = 1e-14
@@ -30,6 +32,8 @@ _CUTOFF = 1.1
 _MAX_ITERATIONS = 60
 # Each of these can lean a vector 100 times further towards the lowest one, so there are few.
 _INVERSE_STEPS = 2
+# Fewer vectors than this are quicker one at a time.
+_MIN_LANES = 4
 
 
 class Eigenpairs(NamedTuple):
@@ -55,16 +59,19 @@ def filtered(
 ) -> tuple[Eigenpairs, bool]:
     """Filter for as long as that is cheap, and say whether the first `count` pairs converged.
 
-    The number of pairs is a multiple of PANEL.
+    The number of pairs is a multiple of LANES.
     """
     root, null = np.sqrt(level.mass)[:, None], null_basis(level, component)
     top = 2 * (level.degree / level.mass).max()
+    # The filter costs a whole block however few vectors are wanted, and LOBPCG does not.
+    max_degree = _MAX_DEGREE if count + 1 >= _MIN_LANES else _MAX_DEGREE / 2
+    walk = cache(lambda: _without_absorption(level, level.mass.repeat(np.diff(level.indptr))))
     for _ in range(_MAX_PASSES):
         cutoff = _CUTOFF * pairs.values[-1]
-        if not (_GAIN / _MAX_DEGREE / 2) ** 2 * top < cutoff < top / _CUTOFF:
+        if not (_GAIN / max_degree / 2) ** 2 * top < cutoff < top / _CUTOFF:
             break
-        degree = 2 * int(np.ceil(_GAIN / 2 / np.arccosh((top + cutoff) / (top - cutoff))))
-        basis, image = _filter(level, pairs.vectors, degree, cutoff, top, workers)
+        degree = int(np.ceil(_GAIN / np.arccosh((top + cutoff) / (top - cutoff))))
+        basis, image = _filter(walk(), pairs.vectors, degree, cutoff, top, workers)
         basis *= root
         image *= root
         basis -= null.T @ (null @ basis)
@@ -80,20 +87,31 @@ def filtered(
     return pairs, False
 
 
+def _without_absorption(level: Level, divisor: Floats | None = None) -> Grid:
+    """L, with each arc's weight divided if a divisor is given."""
+    weight = level.edge_weight if divisor is None else level.edge_weight / divisor
+    return Grid(level.indptr, level.indices, weight, *np.zeros((2, len(level.mass))))
+
+
 def _filter(
-    level: Level, vectors: Floats, degree: int, low: float, high: float, workers: Workers
+    walk: Grid, vectors: Floats, degree: int, low: float, high: float, workers: Workers
 ) -> Floats:
-    """The vectors with all between `low` and `high` damped, and M⁻¹ L times those."""
-    both = np.empty((2, *vectors.shape))
+    """The vectors with all between `low` and `high` damped, and `walk`, or M⁻¹ L, times those."""
+    both, radius = np.empty((2, *vectors.shape)), (high - low) / 2
+    centered = walk._replace(absorption=walk.absorption - (low + radius))
 
     def run(first: int) -> None:
-        columns = slice(first, first + PANEL)
-        panels = np.zeros((2, len(vectors), PANEL))
-        panels[0] = vectors[:, columns]
-        filter_panel(level, degree, low, high, *panels)
-        both[:, :, columns] = panels
+        columns = slice(first, first + LANES)
+        last, older = zeros((len(vectors), LANES)), zeros((len(vectors), LANES))
+        last[:] = vectors[:, columns]
+        for step in range(degree):
+            workers.checkpoint()
+            clenshaw_step(centered, 0.0, last, last, (2 if step else 1) / radius, older)
+            last, older = older, last
+        multiply(walk, last, older)
+        both[0, :, columns], both[1, :, columns] = last, older
 
-    workers.map(run, range(0, vectors.shape[1], PANEL))
+    workers.map(run, range(0, vectors.shape[1], LANES))
     return both
 
 
@@ -106,36 +124,33 @@ def preconditioned(
     workers: Workers,
 ) -> Eigenpairs:
     """Run LOBPCG on the symmetric form M^(-1/2) L M^(-1/2). `invert` roughly undoes L."""
-    root, null = np.sqrt(level.mass), null_basis(level, component)
+    is_narrow, null = len(start.values) < _MIN_LANES, null_basis(level, component)
+    roots, laplacian = np.sqrt(level.mass), _without_absorption(level)
 
-    def deflate(vector: Floats) -> Floats:
-        return vector - null.T @ (null @ vector)
+    def root_for(block: Floats) -> Floats:
+        return roots if block.ndim == 1 else roots[:, None]
 
-    def multiply(vector: Floats) -> Floats:
-        image = np.empty(len(vector))
-        apply_laplacian(level, vector / root, image)
-        return image / root
+    def deflate(block: Floats) -> Floats:
+        return block - null.T @ (null @ block)
 
-    def precondition(vector: Floats) -> Floats:
-        return deflate(invert(vector * root) * root)
+    def apply(block: Floats) -> Floats:
+        image = zeros(block.shape)
+        multiply(laplacian, block / root_for(block), image)
+        return image / root_for(block)
+
+    def precondition(block: Floats) -> Floats:
+        return deflate(invert(block * root_for(block)) * root_for(block))
 
     def improve(u: Floats) -> Floats:
         """Smooth a coarse start by inverse iteration, whose steps cost less than LOBPCG's."""
-        vector = deflate(u * root)
+        block, dots = deflate(u * root_for(u)), partial(np.einsum, "i...,i...->...")
         for _ in range(_INVERSE_STEPS):
-            image = multiply(vector)
-            vector -= precondition(image - (vector @ image) / (vector @ vector) * vector)
-        return vector
+            image = apply(block)
+            block -= precondition(image - dots(block, image) / dots(block, block) * block)
+        return block
 
-    def by_column(operator: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
-        def apply(block: Floats) -> Floats:
-            image = np.empty(block.shape, order="F")
-            workers.map(
-                lambda j: np.copyto(image[:, j], operator(block[:, j])), range(block.shape[1])
-            )
-            return image
-
-        return apply
+    def by_block(task: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
+        return lambda vectors: map_blocks(task, [vectors], workers, "", 1 if is_narrow else LANES)
 
     # A residual r that is rough adds about r² / stiffness to an eigenvalue.
     stiffness = level.degree.sum() / level.mass.sum()
@@ -144,11 +159,11 @@ def preconditioned(
     # Unlike catch_warnings, a filter on this module is safe when two threads are here at once.
     warnings.filterwarnings("ignore", module=__name__)
     values, vectors = lobpcg(
-        by_column(multiply),
-        by_column(improve)(start.vectors),
-        M=by_column(precondition),
+        by_block(apply),
+        by_block(improve)(start.vectors),
+        M=by_block(precondition),
         tol=max_residual,
         maxiter=_MAX_ITERATIONS,
         largest=False,
     )
-    return Eigenpairs(values, vectors / root[:, None])
+    return Eigenpairs(values, vectors / roots[:, None])
