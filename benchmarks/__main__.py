@@ -4,7 +4,7 @@ import argparse
 import warnings
 from pathlib import Path
 
-from benchmarks import accuracy, optimality, partitioners, scale, speed
+from benchmarks import accuracy, counts, methods, optimality, partitioners, scale, speed
 from benchmarks.data import Data
 from benchmarks.measure import write_table
 
@@ -18,6 +18,10 @@ SECTIONS = {
     "partitioners": partitioners.two_way,
     "walshaw": partitioners.walshaw,
     "optimality": optimality.against_references,
+    "methods": methods.compare,
+    "soundness": methods.soundness,
+    "counts": counts.known_counts,
+    "digit-counts": counts.digits,
     "ten-million": scale.ten_million,
     "hnsw": scale.against_hnsw,
     "dask": scale.out_of_memory,

@@ -1,37 +1,28 @@
-"""How often n_clusters="auto" is right, and how fast `CutClustering` predicts."""
+"""How often n_clusters="auto" is right."""
 
-import argparse
-import warnings
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import make_circles, make_moons, make_swiss_roll
-from sklearn.neighbors import KNeighborsClassifier
 
 import knncut
-from benchmarks.data import Data, box
-from benchmarks.measure import duration, markdown, timed, write_table
+from benchmarks.data import Data
+from benchmarks.measure import duration, markdown, timed
 
 Case = tuple[str, np.ndarray, int]
 
 SEED = 2024
 
 
-def shapes(data: Data) -> str:
-    cases = [(name, X, len(set(y) - {0})) for name, (X, y) in data.shapes().items()]
-    return _tally({"Shape sets": cases}) if cases else ""
-
-
-def synthetic(data: Data) -> str:
+def known_counts(data: Data) -> str:
     generator = np.random.default_rng(SEED)
-    return _tally(
-        {
-            "2 to 60 Gaussian blobs, 2 to 30 columns": list(_blobs(generator)),
-            "Moons and rings": list(_curves()),
-            "No clusters": list(_featureless(generator)),
-        }
-    )
+    families = {
+        "Shape sets": [(name, X, len(set(y) - {0})) for name, (X, y) in data.shapes().items()],
+        "2 to 60 Gaussian blobs, 2 to 30 columns": list(_blobs(generator)),
+        "Moons and rings": list(_curves()),
+        "No clusters": list(_featureless(generator)),
+    }
+    return _tally({family: cases for family, cases in families.items() if cases})
 
 
 def digits(data: Data) -> str:
@@ -41,24 +32,6 @@ def digits(data: Data) -> str:
         cut, seconds = timed(knncut.cheeger, X, n_clusters="auto")
         rows.append([name, f"{len(X):,}", cut.n_clusters, duration(seconds)])
     return markdown(["Ten digits", "Rows", "Clusters found", "Time"], rows)
-
-
-def predict(data: Data) -> str:
-    rows = []
-    for n_fitted, n_new, n_columns in [(200_000, 1, 3), (200_000, 10**6, 3), (20_000, 20_000, 64)]:
-        X, new = box(n_fitted, n_columns), box(n_new, n_columns, seed=1)
-        ours = knncut.CutClustering(5, effort="fast").fit(X)
-        repeats = 51 if n_new == 1 else 1
-        peers = [
-            KNeighborsClassifier(10, weights="distance", n_jobs=n_jobs).fit(X, ours.labels_)
-            for n_jobs in (1, -1)
-        ]
-        for model in (ours, *peers):
-            model.predict(new[:1])
-        seconds = [timed(model.predict, new, repeats=repeats)[1] for model in (ours, *peers)]
-        times = (f"{1000 * each:,.1f} ms" for each in (seconds[0], min(seconds[1:])))
-        rows.append([f"{n_fitted:,} × {n_columns}", f"{n_new:,}", *times])
-    return markdown(["Fitted", "New rows", "`predict`", "`KNeighborsClassifier`"], rows)
 
 
 def _tally(families: dict[str, list[Case]]) -> str:
@@ -103,22 +76,3 @@ def _featureless(generator: np.random.Generator) -> Iterator[Case]:
         yield f"strip of {n:,}", generator.random((n, 2)) * [6, 1], 1
         yield f"log-normal of {n:,}", generator.lognormal(size=(n, 4)), 1
         yield f"Swiss roll of {n + 500:,}", make_swiss_roll(n + 500, random_state=SEED)[0], 1
-
-
-def main() -> None:
-    sections = {section.__name__: section for section in (shapes, synthetic, digits, predict)}
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.counts", description=__doc__)
-    parser.add_argument("--data", type=Path, help="a folder of points/*.npz and shapes/*.npz")
-    parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
-    parser.add_argument("--write", action="store_true", help="update the tables under docs/")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    for name in arguments.only:
-        table = sections[name](Data(arguments.data))
-        print(f"## {name}\n\n{table or 'This needs --data.'}\n", flush=True)
-        if arguments.write and table:
-            write_table(f"counts-{name}", table)
-
-
-if __name__ == "__main__":
-    main()

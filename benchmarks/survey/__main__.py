@@ -14,6 +14,7 @@ AREAS = [
     "cuts",
     "estimators",
     "graphs",
+    "methods",
 ]
 HEADER = ["Call", "Sizes", "Time", "Fastest peer", "Faster by", "Peak MB; peer's", "Score; peer's"]
 

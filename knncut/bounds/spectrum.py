@@ -9,7 +9,6 @@ from contextlib import suppress
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import splu
 
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
@@ -98,7 +97,7 @@ class InertiaCounter:
         shifted = self._matrix - shift * sparse.eye_array(n_vertices, format="csc")
         options = {"SymmetricMode": True, "Equil": False}
         try:
-            factors = splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options)
+            factors = sparse.linalg.splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options)
         except RuntimeError:
             return n_vertices, 0.0
         if not np.array_equal(factors.perm_r, factors.perm_c):

@@ -85,8 +85,8 @@ def scan(
         Points are better than their graph, because their density adds to the evidence.
     counts : iterable of int, optional
         The numbers of clusters to try. Leave out 1 to rule out the answer "no clusters". The
-        default is the search of `n_clusters="auto"`: growing steps from 1 to 200, or to an eighth
-        of the points, and then a closer look round the best.
+        default is the search of `n_clusters="auto"`, up to 200 or an eighth of the points. Away
+        from the best count, that makes quick cuts and judges a sample of their clusters.
     k, objective, min_size, random_state, n_jobs, progress
         See `balanced_cut`.
     **recipe

@@ -75,9 +75,7 @@ class Judge:
         if key not in self._known_halvings:
             inner, copies = self._edges[vertices][:, vertices], np.ones(len(vertices), np.int64)
             problem = Problem(inner, copies, OBJECTIVES["cheeger"], 2, max(1, len(vertices) // 4))
-            side = np.arange(len(vertices)) % 2 == 1
-            if inner.nnz:
-                side = solve_multilevel(problem, self._settings) == 1
+            side = solve_multilevel(problem, self._settings) == 1
             weight = self._rated[vertices[side]][:, vertices[~side]].sum()
             self._known_halvings[key] = weight, int(min(side.sum(), (~side).sum()))
         return self._known_halvings[key]

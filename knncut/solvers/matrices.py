@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from knncut.runtime.arrays import Floats, Integers
 from knncut.solvers.problem import Problem
@@ -45,7 +44,7 @@ def reverse_arcs(edges: sparse.csr_array) -> Integers:
 
 def factor_size(edges: sparse.csr_array) -> int:
     """The entries in a banded Cholesky factor of the Laplacian; good orderings need fewer."""
-    rank = np.argsort(reverse_cuthill_mckee(edges, symmetric_mode=True))
+    rank = np.argsort(sparse.csgraph.reverse_cuthill_mckee(edges, symmetric_mode=True))
     linked = np.diff(edges.indptr) > 0
     first_neighbor = np.minimum.reduceat(rank[edges.indices], edges.indptr[:-1][linked])
     return int(np.maximum(rank[linked] - first_neighbor, 0).sum())

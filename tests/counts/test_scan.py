@@ -1,3 +1,4 @@
+import dask.array as da
 import networkx as nx
 import numpy as np
 import pytest
@@ -5,8 +6,9 @@ from oracles import blobs
 from scipy import sparse
 
 import knncut
-from knncut.counts.density import Rated
+from knncut.counts.density import Rated, density_weighted
 from knncut.counts.separation import Judge, growth_dimension
+from knncut.points import large
 from knncut.runtime.workers import Workers
 
 X, _ = blobs([150, 100, 80, 60], [[0, 0], [7, 0], [0, 7], [40, 40]])
@@ -18,8 +20,31 @@ def test_auto_gives_the_cut_of_the_count_that_it_finds():
     ).all()
 
 
-def test_a_count_between_the_first_steps_is_found():
-    assert knncut.balanced_cut(nx.ring_of_cliques(25, 12), n_clusters="auto").n_clusters == 25
+@pytest.mark.parametrize("count", [7, 25, 41])
+def test_a_count_between_the_first_steps_is_found_in_few_cuts(count):
+    found = knncut.scan(nx.ring_of_cliques(count, 12))
+    assert found.best == count
+    assert len(found.counts) < 20
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_dask_array_is_measured_a_block_at_a_time(metric, monkeypatch):
+    wide = (X + 9) @ np.random.default_rng(0).normal(size=(2, 24))
+    graph = knncut.knn_graph(wide, metric=metric)
+    monkeypatch.setattr(large, "REGION_CELLS", 2**12)
+    monkeypatch.setattr(da.Array, "__array__", lambda *_, **__: pytest.fail("it was loaded"))
+    with Workers() as workers:
+        found = density_weighted(graph, da.from_array(wide, (100, 24)), workers)
+        expected = density_weighted(graph, wide, workers)
+    for first, second in zip(found, expected, strict=True):
+        np.testing.assert_allclose(first.toarray(), second.toarray())
+
+
+def test_a_cluster_without_edges_can_be_judged():
+    edges = knncut.Graph(nx.star_graph(4)).canonical.edges
+    with Workers() as workers:
+        judge = Judge(edges, Rated(edges, sparse.coo_array(edges.shape)), 0, workers)
+        assert (judge.separations(np.array([0, 1, 1, 1, 1])) < 1).all()
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import joblib
 import networkx as nx
 import numpy as np
 import psutil
@@ -104,3 +105,18 @@ def test_a_fork_gets_a_child_of_its_own():
         assert pool.apply_async(labels_by_every_method).get(60) == expected
     with Isolated(np.inf) as child:
         assert child.call(os.getpid) == pid
+
+
+def test_joblib_workers_can_solve_on_a_read_only_graph():
+    graph, methods = knncut.knn_graph(POINTS, 6), ("spectral", "tv", "exact")
+    jobs = [joblib.delayed(knncut.cheeger)(graph, method=method) for method in methods]
+    # One batch keeps the work in one worker, which then starts one solver's process.
+    cuts = joblib.Parallel(2, batch_size=3, max_nbytes=100)(jobs)
+    assert [cut.labels.tolist() for cut in cuts] == labels_by_every_method()
+
+
+def test_the_callers_own_work_goes_on_during_a_call():
+    steps = iter(range(50))
+    with Isolated(np.inf, meanwhile=lambda: next(steps, None) is not None) as child:
+        child.call(time.sleep, 0.2)
+    assert next(steps, None) is None

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import lobpcg
 
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.lanes import LANES, map_blocks, zeros
@@ -158,7 +157,7 @@ def preconditioned(
     # LOBPCG warns when it stops short, and its vectors are then still the best that there are.
     # Unlike catch_warnings, a filter on this module is safe when two threads are here at once.
     warnings.filterwarnings("ignore", module=__name__)
-    values, vectors = lobpcg(
+    values, vectors = sparse.linalg.lobpcg(
         by_block(apply),
         by_block(improve)(start.vectors),
         M=by_block(precondition),

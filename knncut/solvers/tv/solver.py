@@ -15,7 +15,6 @@ from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 
 from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.checks import check_memory, warn
@@ -47,7 +46,8 @@ def solve_tv(problem: Problem, settings: Settings) -> Solution:
             start = Solution(meet_floor(problem, settings.start))
         descent = _Descent(problem, start.labels, child, solver)
         with suppress(TimeoutError):
-            child.call(check_solver, solver)
+            if solver != DEFAULT_SOLVER:
+                child.call(check_solver, solver)
             descent.run(start.relaxed if problem.n_clusters == 2 else None, settings)
     if descent.failure:
         warn(
@@ -159,6 +159,6 @@ def _signed_distance(edges: sparse.csr_array, side: Flags) -> Floats:
     boundary = np.flatnonzero(np.where(side, edges @ ~side, edges @ side))
     hops = np.zeros(len(side))
     if len(boundary):
-        hops = dijkstra(edges, indices=boundary, unweighted=True, min_only=True)
+        hops = sparse.csgraph.dijkstra(edges, indices=boundary, unweighted=True, min_only=True)
         hops = np.minimum(hops, hops[np.isfinite(hops)].max() + 1)
     return np.where(side, hops + 0.5, -hops - 0.5)
