@@ -24,7 +24,13 @@ def compare(data: Data) -> str:
 
 
 def _graphs() -> Iterator[tuple[str, knncut.Graph, int]]:
-    for n, k, n_clusters in [(120, 6, 2), (300, 6, 2), (2000, 10, 2), (2000, 10, 5), (20_000, 10, 2)]:
+    for n, k, n_clusters in [
+        (120, 6, 2),
+        (300, 6, 2),
+        (2000, 10, 2),
+        (2000, 10, 5),
+        (20_000, 10, 2),
+    ]:
         square = np.random.default_rng(1).random((n, 2))
         name = f"{n_clusters} clusters of {n:,} in a square, binary, k = {k}"
         yield name, knncut.knn_graph(square, k, weights="binary"), n_clusters

@@ -43,7 +43,10 @@ def _graph(name: str, size: int) -> tuple[knncut.Graph, int, Any]:
 
 def _value(name: str, size: int, as_text: bool = False) -> Heat:
     graph, _, truth = _graph(name, size)
-    edges, labels = sparse.triu(graph.adjacency, format="coo"), truth.astype(str if as_text else int)
+    edges, labels = (
+        sparse.triu(graph.adjacency, format="coo"),
+        truth.astype(str if as_text else int),
+    )
 
     def plain() -> float:
         codes = np.unique(labels, return_inverse=True)[1] if as_text else labels

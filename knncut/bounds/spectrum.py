@@ -97,7 +97,9 @@ class InertiaCounter:
         shifted = self._matrix - shift * sparse.eye_array(n_vertices, format="csc")
         options = {"SymmetricMode": True, "Equil": False}
         try:
-            factors = sparse.linalg.splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options)
+            factors = sparse.linalg.splu(
+                shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options
+            )
         except RuntimeError:
             return n_vertices, 0.0
         if not np.array_equal(factors.perm_r, factors.perm_c):

@@ -75,7 +75,7 @@ def test_a_scan_reports_each_count():
 
 
 def test_the_evidence_ignores_row_order_scale_storage_and_threads():
-    wide = np.pad(X, [(0, 0), (0, 10)])
+    wide = np.pad(X, [(0, 0), (0, 40)])
     expected = knncut.scan(wide, counts=[2, 4, 5]).evidence
     for changed in (wide[::-1], wide * 2.0**300, sparse.csr_array(wide)):
         np.testing.assert_allclose(
