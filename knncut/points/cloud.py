@@ -79,12 +79,18 @@ def prepare_cloud(
         )
     if not in_memory and is_large(X) and metric in FAST_METRICS and period is None:
         large, marks = open_large(X, metric == "cosine", workers)
+        table = Table(large, None)
         cloud = Cloud(large, *rank_marks(marks), "euclidean", large.scale)
-        if metric != "cosine":
-            _warn_of_dominant_column(cloud, Table(large, None))
-        return cloud
-    table, searched_by = check_table(X), _SEARCHED_AS.get(metric, metric)
-    rows, scale = table.rows, 1.0
+    else:
+        table = check_table(X)
+        cloud = _cloud_in_memory(table.rows, metric, period, workers)
+    if cloud.metric in (*NORM_ORDERS, "sqeuclidean") and metric != "cosine" and period is None:
+        _warn_of_dominant_column(cloud, table)
+    return cloud
+
+
+def _cloud_in_memory(rows: Rows, metric: Metric, period: Any, workers: Workers) -> Cloud:
+    searched_by, scale = _SEARCHED_AS.get(metric, metric), 1.0
     if period is not None:
         if metric != "euclidean" or sparse.issparse(rows):
             raise ValueError("period needs dense points and metric='euclidean'.")
@@ -98,10 +104,7 @@ def prepare_cloud(
         period = None if period is None else period * scale
     elif metric in BOOLEAN_METRICS:
         rows = check_table(rows != 0).rows
-    cloud = Cloud(rows, *rank_distinct(rows, workers), searched_by, scale, period)
-    if searched_by in (*NORM_ORDERS, "sqeuclidean") and metric != "cosine" and period is None:
-        _warn_of_dominant_column(cloud, table)
-    return cloud
+    return Cloud(rows, *rank_distinct(rows, workers), searched_by, scale, period)
 
 
 def check_period(period: Any, n_columns: int) -> Floats:

@@ -15,6 +15,8 @@ Rows = Any  # a C-ordered float array, or a SciPy csr_array
 # Up to this many columns, points are searched by a tree, and take less room than their graph.
 NARROW = 8
 MAX_ROWS = 2**30
+# Some steps keep a number for each column, even of a sparse matrix.
+MAX_COLUMNS = 2**25
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,11 @@ def check_shape(shape: tuple[int, ...], X: Any) -> None:
         raise ValueError(f"X must have one point a row, but its shape is {shape}. Try {remedy}.")
     if shape[0] > MAX_ROWS:
         raise ValueError(f"X has {shape[0]:,} rows, and the limit is {MAX_ROWS:,}.")
+    if shape[1] > MAX_COLUMNS:
+        raise ValueError(
+            f"X has {shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}. Drop the empty ones, "
+            "or hash the features into fewer."
+        )
     if shape[1] == 0:
         raise ValueError("X has no columns.")
 
@@ -99,7 +106,10 @@ def dense_floats(table: Table) -> Rows:
         cells = np.column_stack([_numeric_column(table, index) for index in range(cells.shape[1])])
     # Wide tables are the large ones, so they stay in single precision when that loses nothing.
     compact = cells.shape[1] > NARROW and np.can_cast(cells.dtype, np.float32)
-    return read_only(np.ascontiguousarray(cells, dtype=np.float32 if compact else np.float64))
+    precision = np.dtype(np.float32 if compact else np.float64)
+    if cells.dtype != precision or not cells.flags.c_contiguous:
+        check_memory(cells.size * precision.itemsize, "A copy of X as floats", "Use fewer rows.")
+    return read_only(np.ascontiguousarray(cells, dtype=precision))
 
 
 def read_only(array: Array) -> Array:

@@ -36,7 +36,7 @@ def test_epsilon_graph_matches_brute_force(n_columns, period):
 
 
 @pytest.mark.parametrize("n_columns", [1, 2, 3])
-def test_sparse_points_see_past_the_padding(n_columns):
+def test_stray_points_see_round_the_box(n_columns):
     generator = np.random.default_rng(n_columns)
     clump = generator.normal(0, 0.01, (600, n_columns))
     X = np.vstack([clump, generator.random((12, n_columns))])
@@ -98,7 +98,7 @@ def test_period_needs_dense_euclidean_points():
         knncut.knn_graph(sparse.eye_array(20), 1, period=2)
 
 
-def test_many_images_may_round_to_one_point():
+def test_points_crowded_at_the_seam_keep_their_order():
     X = np.append(np.random.default_rng(0).random(1000), np.arange(40) * 1e-20)[:, None]
     adjacency = knncut.knn_graph(X, period=1).adjacency
     assert set(range(1001, 1011)) <= set(adjacency[[1000]].indices)

@@ -107,3 +107,28 @@ def test_dropping_axes_loses_no_neighbour_of_the_cells_searched():
     expected = cdist(points[queries], points).argsort(axis=1)[:, 1:11]
     assert np.array_equal(search.nearest_outside(queries, np.arange(10_000))[0], expected[:, 0])
     assert np.mean((search.nearest(10)[0][queries, :, None] == expected[:, None]).any(1)) >= 0.98
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "chebyshev"])
+@pytest.mark.parametrize("n_columns", [1, 3, 40])
+@pytest.mark.parametrize("scale", [1, 2.0**600])
+def test_other_norms_match_all_pairs(metric, n_columns, scale):
+    X = np.random.default_rng(0).normal(size=(300, n_columns))
+    distances = cdist(X, X, metric) + np.diag(np.full(len(X), np.inf))
+    radii = np.sort(distances, axis=1)[:, [6]]
+    chosen = np.exp(-4 * (distances / radii) ** 2) * (distances <= radii)
+    found = knncut.knn_graph(X * scale, 7, metric=metric).adjacency.toarray()
+    np.testing.assert_allclose(found, (chosen + chosen.T) / 2, atol=1e-9)
+    radius = 1.001 * np.median(radii)
+    found = knncut.epsilon_graph(X * scale, radius * scale, metric=metric).adjacency.toarray()
+    assert np.array_equal(found, distances <= radius)
+
+
+@pytest.mark.parametrize("stored", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_columns", [10, 20])
+@pytest.mark.parametrize("squared_radius", [2, 3, 6])
+def test_a_pair_exactly_at_the_radius_is_within_it(stored, n_columns, squared_radius):
+    X = np.unique(np.random.default_rng(0).random((1500, n_columns)) < 0.3, axis=0)
+    expected = (cdist(X, X, "sqeuclidean") <= squared_radius) & ~np.eye(len(X), dtype=bool)
+    found = knncut.epsilon_graph(stored(X), np.sqrt(squared_radius)).adjacency.toarray()
+    assert np.array_equal(found, expected)

@@ -94,3 +94,14 @@ def test_a_cell_that_is_not_finite_is_named(wrap, value, word):
 def test_bad_tables_are_explained(X, message):
     with pytest.raises((ValueError, TypeError), match=message):
         knncut.cheeger(X)
+
+
+def test_too_many_columns_are_refused_at_once():
+    X = sparse.csr_array(([1.0, 2.0], ([0, 1], [5, 2**30])), shape=(2, 2**31))
+    with pytest.raises(ValueError, match="2,147,483,648 columns, and the limit is 33,554,432"):
+        knncut.knn_graph(X)
+
+
+def test_a_copy_that_cannot_fit_is_refused():
+    with pytest.raises(MemoryError, match="A copy of X as floats needs about"):
+        knncut.knn_graph(np.broadcast_to(np.uint8(1), (2**30, 2**14)))

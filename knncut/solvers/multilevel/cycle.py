@@ -17,7 +17,7 @@ from knncut.solvers.multilevel.scratch import new_scratch, open_partition
 from knncut.solvers.multilevel.variation_step import variation_step
 
 _MIN_COARSEST = 60
-_COARSEST_PER_CLUSTER = 12
+_COARSEST_PER_CLUSTER = 6
 _MAX_SWEEPS = 6
 
 

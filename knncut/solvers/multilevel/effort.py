@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from numpy import inf
 
 _SEARCH_SIZE_PER_CLUSTER = 50
-# On a small graph, half the population does nearly as well.
+# On a small graph, a smaller population does nearly as well, more so if the islands then cross.
 _SMALL_SIZE = 2_000
 _SMALL_SIZE_PER_CLUSTER = 400
 # Within one contraction of the search size, islands are cheap, and more of them try more places.
@@ -51,17 +51,17 @@ class Effort:
 
     def fitted(self, n_vertices: int, n_clusters: int) -> Self:
         """The effort, shared out to suit the size of a problem."""
-        islands, population = self.islands, self.population
-        search_size = max(self.search_size, _SEARCH_SIZE_PER_CLUSTER * n_clusters)
-        if population > 1 and n_vertices < _SMALL_SIZE + _SMALL_SIZE_PER_CLUSTER * n_clusters:
-            population //= 2
-        elif (
-            population > 1
-            and n_clusters < self.crossing_clusters
-            and n_vertices <= _ONE_STEP * search_size
-        ):
-            islands, population = 2 * islands, population // 2
-        return replace(self, islands=islands, population=population, search_size=search_size)
+        size = max(self.search_size, _SEARCH_SIZE_PER_CLUSTER * n_clusters)
+        effort, is_crossed = replace(self, search_size=size), n_clusters >= self.crossing_clusters
+        if self.population == 1:
+            return effort
+        if n_vertices < _SMALL_SIZE + _SMALL_SIZE_PER_CLUSTER * n_clusters:
+            if is_crossed:
+                return replace(effort, population=self.population // 4, trials=self.trials * 5 // 3)
+            return replace(effort, population=self.population // 2)
+        if not is_crossed and n_vertices <= _ONE_STEP * size:
+            return replace(effort, islands=2 * self.islands, population=self.population // 2)
+        return effort
 
 
 EFFORTS = {
