@@ -104,4 +104,4 @@ def test_too_many_columns_are_refused_at_once():
 
 def test_a_copy_that_cannot_fit_is_refused():
     with pytest.raises(MemoryError, match="A copy of X as floats needs about"):
-        knncut.knn_graph(np.broadcast_to(np.uint8(1), (2**30, 2**14)))
+        knncut.epsilon_graph(np.broadcast_to(np.uint8(1), (2**30, 2**14)), 1)
