@@ -24,6 +24,8 @@ _SMALL_COUNTS = {1, 2, 3, 4}
 _SAMPLE = 16
 # Chance alone gives a few good clusters, with less support than this for each cluster.
 _MIN_HOPE = 0.25
+# Away from the best count, a gap is closed once its ends are within this ratio.
+_FINEST_STEP = 1.15
 _GAPS_PER_ROUND = 2
 _LEADERS = 3
 _CONTENDING_SHARE = 0.5
@@ -112,10 +114,11 @@ class Survey:
 
         A cut into a few too many or too few parts still has most of the true clusters whole.
         """
-        enough, hopes = self._enough(), {}
+        enough, best, hopes = self._enough(), self.best, {}
         for low, high in pairwise(sorted(self.ratings)):
             hope = max(self.ratings[low].support, self.ratings[high].support) * high / low
-            if high - low > 1 and hope > max(enough, _MIN_HOPE * high):
+            is_wide = best in (low, high) or high > _FINEST_STEP * low
+            if high - low > 1 and is_wide and hope > max(enough, _MIN_HOPE * high):
                 hopes[(low + high) // 2] = hope
         return nlargest(_GAPS_PER_ROUND, hopes, key=lambda middle: hopes[middle])
 

@@ -26,6 +26,8 @@ _OPTIONS = {
     "mip_allow_cut_separation_at_nodes": False,
     "mip_allow_restart": False,
     "mip_pscost_minreliable": 0,
+    "mip_pool_soft_limit": 1,
+    "presolve": "off",
     "threads": 1,
 }
 

@@ -34,6 +34,8 @@ _TOLERANCE, _FINE_TOLERANCE = 3e-3, 1e-4
 _MAX_FINE_VERTICES = 5000
 # A coarse level only gives the next its start.
 _COARSE_TOLERANCE = 0.1
+# On a smaller level, handing work to threads takes longer than the work.
+_MIN_SHARED_ARCS = 50_000
 
 
 def check_size(n_vertices: int, n_vectors: int, remedy: str) -> None:
@@ -104,13 +106,14 @@ def _solve(
         if depth < len(steps):
             pairs = pairs._replace(vectors=pairs.vectors.take(steps[depth].group, axis=0))
         here, converged = (levels[depth], components[depth]), False
+        crew = workers if len(levels[depth].indices) >= _MIN_SHARED_ARCS else Workers()
         if len(pairs.values) == width:
             allowed = _COARSE_TOLERANCE if depth else 2 * tolerance
-            pairs, converged = filtered(*here, pairs, count, allowed, workers)
+            pairs, converged = filtered(*here, pairs, count, allowed, crew)
         if not converged:
             pairs = Eigenpairs(pairs.values[:n_needed], pairs.vectors[:, :n_needed])
             invert = partial(multigrid().cycle, depth=depth)
-            pairs = preconditioned(*here, pairs, invert, tolerance, workers)
+            pairs = preconditioned(*here, pairs, invert, _TOLERANCE if depth else tolerance, crew)
     return pairs
 
 
