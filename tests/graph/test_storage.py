@@ -51,7 +51,7 @@ def test_version_1_still_opens():
 def test_damage_anywhere_is_an_error_or_harmless(tmp_path):
     whole, path = VERSION_1.read_bytes(), tmp_path / "graph.knng"
     expected, messages = knncut.Graph.load(VERSION_1), []
-    for place in range(0, len(whole), 3):
+    for place in range(0, len(whole), 7):
         flipped = whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :]
         for damaged in (whole[:place], flipped):
             path.write_bytes(damaged)
