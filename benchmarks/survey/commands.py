@@ -23,6 +23,7 @@ from knncut.files import read_graph
 
 ROWS = (300, 10_000, 100_000)
 VERTICES = (2_000, 20_000, 200_000)
+NODES = (300, 3_000, 30_000)
 FEW = (100, 1_000, 10_000)
 
 # Each peer's script reads `source` and writes `target`.
@@ -267,7 +268,7 @@ RACES = [
     Race("`knncut label`: .csv", ROWS, _label, "ARI"),
     Race("`knncut score`: .csv", ROWS, _score),
     *(
-        Race(f"`knncut cluster`: .{race[0]}", ROWS, partial(_cluster_graph, *race), "ARI")
+        Race(f"`knncut cluster`: .{race[0]}", NODES, partial(_cluster_graph, *race), "ARI")
         for race in [
             ("edges", "igraph's Leiden", "edges", _LEIDEN),
             ("graph", "KaMinPar", "graph", _KAMINPAR),
@@ -285,8 +286,8 @@ RACES = [
     ),
     Race("`Graph`: sparse matrix", VERTICES, _from_matrix),
     Race("`Graph`: dense matrix", FEW, partial(_from_matrix, dense=True)),
-    Race("`Graph`: networkx", ROWS, _from_networkx),
-    Race("`Graph.to_networkx`", ROWS, _to_networkx),
+    Race("`Graph`: networkx", NODES, _from_networkx),
+    Race("`Graph.to_networkx`", NODES, _to_networkx),
     Race("`Graph.adjacency`", VERTICES, _adjacency),
     Race("`Graph.save`", VERTICES, _save),
     Race("`Graph.load`", VERTICES, _load),
