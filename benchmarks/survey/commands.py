@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import networkx as nx
@@ -59,14 +58,16 @@ _WRITE_LABELS = "print('cluster', *labels, sep='\\n', file=open(target, 'w'))"
 
 
 @cache
-def _scratch() -> TemporaryDirectory[str]:
+def _scratch() -> Path:
+    root = Path(__file__).parents[2]
     # Installing compiles a package, and the peers are installed.
-    compileall.compile_dir(Path(knncut.__file__).parent, quiet=1)
-    return TemporaryDirectory()
+    compileall.compile_dir(root / "knncut", quiet=1)
+    (folder := root / "build" / "survey").mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def _path(name: str) -> Path:
-    return Path(_scratch().name, name)
+    return _scratch() / name
 
 
 def _command(*words: object) -> Callable[[], Any]:

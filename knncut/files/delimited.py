@@ -11,10 +11,12 @@ from knncut.files.layout import COMMENT_MARKS, HEAD_LINES, Record, find_start, w
 from knncut.files.numbers import is_number
 from knncut.files.options import ReadOptions
 from knncut.files.sheet import Sheet
+from knncut.runtime.checks import check_memory
 
 # In a tie the first wins, as commas are the likeliest to stand inside cells.
 _DELIMITERS = "\t;|,"
 _SPARE_COLUMNS = 2
+_BYTES_PER_CELL = 48
 
 
 def parse_delimited(text: str, options: ReadOptions) -> Sheet:
@@ -35,6 +37,9 @@ def parse_delimited(text: str, options: ReadOptions) -> Sheet:
     if delimiter == " ":
         body = without_comments(body)
     width = len(header or first.cells)
+    n_lines = body.count("\n")
+    job = f"A table of {n_lines:,} lines and {width:,} columns"
+    check_memory(_BYTES_PER_CELL * n_lines * width, job, "A .npy array takes far less.")
     columns = _split(body, delimiter, width + _SPARE_COLUMNS, first_line).get_columns()
     sheet = Sheet.of(columns[:width], header, first_line=first_line, delimiter=delimiter)
     _refuse_long_rows(sheet, columns[width:])

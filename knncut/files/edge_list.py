@@ -26,6 +26,8 @@ _BARE_PAIRS = (
     re.compile(rf"\d+{_GAP}\d+({_GAP}{_WEIGHT})?"),
     re.compile(f"{_WORD}{_GAP}{_WORD}{_GAP}{_WEIGHT}"),
 )
+# networkx ends each line with the edge's attributes, as a Python dictionary.
+_ATTRIBUTES = re.compile(r"\{(?=['}])(?:.*'weight': (?:np\.\w+\()?([^,})\n]+))?.*")
 _HEAD_CHARACTERS = 2**16
 
 
@@ -64,9 +66,7 @@ def refuse_bare_pairs(text: str) -> None:
 def parse_edge_table(text: str, options: ReadOptions) -> Sheet:
     """The rows of an edge list. Node names may be words, so a header must be plain to see."""
     text = without_comments(text)
-    # networkx writes each edge's attributes as a Python dictionary.
-    if "{" in text:
-        text = re.sub(r"\{(?:.*'weight': ([^,}]+))?.*\}", lambda found: found[1] or "1", text)
+    text = _ATTRIBUTES.sub(lambda found: found[1] or "1", text)
     if options.header is not None:
         return parse_delimited(text, options)
     sheet = parse_delimited(text, replace(options, header=NO_HEADER))

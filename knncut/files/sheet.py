@@ -1,6 +1,7 @@
 """A file's rows and columns, with the cells as they were stored."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -33,11 +34,13 @@ class Sheet:
     ) -> Self:
         """Name the columns after the header, or after their places."""
         named: dict[str, pl.Series] = {}
+        seen: Counter[str] = Counter()
         for place, column in enumerate(columns):
             name = " ".join(header[place].split()) if header else ""
             # Polars would take these for patterns.
             name = f"[{name}]" if re.fullmatch(r"\*|\^.*\$", name) else name
-            named[_unused(name or f"column_{place + 1}", named)] = column
+            seen[name := name or f"column_{place + 1}"] += 1
+            named[_unused(name, named, seen[name])] = column
         return cls(pl.DataFrame(named), header, **source)
 
     @property
@@ -148,6 +151,6 @@ def listing(items: Sequence[object], shown: int = _SHOWN) -> str:
     return ", ".join(map(str, items[:shown])) + more
 
 
-def _unused(name: str, taken: Any) -> str:
-    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 3))
+def _unused(name: str, taken: Any, first: int = 2) -> str:
+    numbered = (f"{name}_{number}" for number in range(max(first, 2), first + len(taken) + 2))
     return name if name not in taken else next(other for other in numbered if other not in taken)

@@ -76,6 +76,11 @@ def test_other_delimiters_inside_cells_do_not_count(read):
     assert read("1,5 2,5\n3,5 4,5\n").cells.rows() == [("1,5", "2,5"), ("3,5", "4,5")]
 
 
+def test_a_small_file_that_implies_a_huge_table_is_refused(read):
+    with pytest.raises(MemoryError, match="1,000,000 lines and 100,000 columns"):
+        read("x," * 99_999 + "x\n" + "1.5,2\n" * 10**6)
+
+
 def test_a_very_long_cell(read):
     assert read(f'x,text\n1.5,"{"a, " * 50_000}"\n2.5,b\n').cells["x"].to_list() == ["1.5", "2.5"]
 
@@ -103,6 +108,7 @@ def test_lines_are_counted_through_blank_lines_and_broken_cells(read):
 def test_columns_by_name_number_and_range(read):
     sheet = read('x,"a, b",x,,Body Mass\n1.5,2,3,4,5\n')
     assert sheet.cells.columns == ["x", "a, b", "x_2", "column_4", "Body Mass"]
+    assert read("x,x_2,x,x\n1.5,2,3,4\n").cells.columns == ["x", "x_2", "x_3", "x_4"]
     assert sheet.find(["a, b", "body mass, 3-4"]) == ["a, b", "Body Mass", "x_2", "column_4"]
     with pytest.raises(ValueError, match=r"no column '9'\. The columns are x, "):
         sheet.find(["x,9"])

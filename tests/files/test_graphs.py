@@ -20,6 +20,7 @@ def weights(network):
         ("g.edges", "a b 2\nb a 2\nb c 1\nc c 5\n", ["a", "b", "c"]),
         ("g.edges", "01 1 2\n1 NA 1\n", ["01", "1", "NA"]),
         ("g.edges", "0 1 {'weight': 2, 'x': 5}\n1 2 {}\n", [0, 1, 2]),
+        ("g.edges", "{a} {b} {'weight': np.float64(2.0)}\n{b} c {'x': 5}\n", ["{a}", "{b}", "c"]),
         ("g.edges", "u v weight\n0 1 2\n1 2 1\n", [0, 1, 2]),
         ("g.csv", 'Source;Target;Weight\n"a; b";c;2,0\nc;d;1\n', ["a; b", "c", "d"]),
         ("g.csv", "weight,to,from\n2,b,a\n1,c,b\n", ["a", "b", "c"]),
