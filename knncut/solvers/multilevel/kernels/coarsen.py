@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.compiler import kernel
-from knncut.solvers.multilevel.kernels.chance import uniform
+from knncut.solvers.multilevel.kernels.chance import below
 from knncut.solvers.multilevel.kernels.model import Level
 
 _NONE = -1
@@ -53,14 +55,17 @@ def propagate_groups(
             pull[other] += level.edge_weight[arc]
         group_size[own] -= size
         best, best_rating, strongest = own, 0.0, 0.0
+        own_fence, salt = fence[vertex], below(state, 1024)
         for index in range(n_nearby):
             other = nearby[index]
             joint_size = group_size[other] + size
-            rating = pull[other] * (1 + 0.01 * uniform(state)) / (size_bias + joint_size)
-            strongest = max(strongest, rating * (fence[other] == fence[vertex]))
+            # A hash of the group breaks ties, at less cost than a random number for each.
+            luck = (np.int64(other) * salt & 1023) * 1e-5
+            rating = pull[other] * (1 + luck) / (size_bias + joint_size)
             pull[other] = 0.0
-            allowed = ((joint_size <= max_size) | (other == own)) & (fence[other] == fence[vertex])
-            rating = rating if allowed else 0.0
+            rating = rating if fence[other] == own_fence else 0.0
+            strongest = max(strongest, rating)
+            rating = rating if (joint_size <= max_size) | (other == own) else 0.0
             best = other if rating > best_rating else best
             best_rating = max(rating, best_rating)
         best = best if best_rating >= _MIN_PULL_SHARE * strongest else own
