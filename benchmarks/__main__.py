@@ -14,7 +14,6 @@ SECTIONS = {
     "mnist": speed.mnist,
     "startup": speed.startup,
     "accuracy": accuracy.labelled_sets,
-    "floors": accuracy.floors,
     "partitioners": partitioners.two_way,
     "walshaw": partitioners.walshaw,
     "optimality": optimality.against_references,

@@ -1,8 +1,11 @@
 """Agreement with known classes. A lower cut is not always a better clustering."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from sklearn.datasets import load_digits, make_blobs
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import adjusted_rand_score
 
 import knncut
@@ -10,57 +13,71 @@ from benchmarks import peers
 from benchmarks.data import Data
 from benchmarks.measure import markdown, matched_accuracy
 
-SETS = ["usps", "optdigits", "pendigits", "coil20", "isolet1", "letter"]
-Tool = Callable[[np.ndarray, int], list[np.ndarray]]
+SETS = ["usps", "optdigits", "pendigits", "coil20", "isolet1", "letter", "shuttle"]
+SEEDS = range(5)
+_TOOLS = ["knncut", "With `min_size=1`", "scikit-learn", "Leiden", "Genie"]
+_BLOBS = {
+    "Groups of 1,000 and 20, far apart": ([1000, 20], [[0, 0], [20, 0]]),
+    "2,700, 240 and 60, 6σ apart": ([2700, 240, 60], [[0, 0], [6, 0], [0, 6]]),
+    "3,000 and 60, 4σ apart": ([3000, 60], [[0, 0], [4, 0]]),
+    "Three groups on a line, 6σ apart": ([1000] * 3, [[0], [6], [12]]),
+}
+Sample = tuple[Any, np.ndarray]
 
 
-def _knncut(floor_share: float | None = None, n_seeds: int = 5) -> Tool:
-    def run(X: np.ndarray, n_clusters: int) -> list[np.ndarray]:
-        graph = knncut.knn_graph(X)
-        floor = floor_share and max(1, int(floor_share * len(X) / n_clusters))
-        return [
-            knncut.cheeger(graph, n_clusters=n_clusters, min_size=floor, random_state=seed).labels
-            for seed in range(n_seeds)
+def _scores(X: Any, y: np.ndarray, seeds: range) -> np.ndarray:
+    """Each tool's median accuracy and ARI, over the rows that have a class."""
+    is_graph, count = isinstance(X, knncut.Graph), y.max() + 1
+    graph = X if is_graph else knncut.knn_graph(X)
+    runs = [
+        *(
+            [
+                knncut.balanced_cut(
+                    graph, n_clusters=count, min_size=floor, random_state=seed
+                ).labels
+                for seed in seeds
+            ]
+            for floor in (None, 1)
+        ),
+        [peers.spectral(X if is_graph else X.astype(float), count, "arpack")],
+        [peers.leiden_for(graph.adjacency, count, seed)[0][graph.vertex_of_row] for seed in seeds],
+        [] if is_graph else [peers.genie(X, count)],
+    ]
+    return np.array(
+        [
+            [
+                np.median([score(y[y >= 0], labels[y >= 0]) for labels in tool] or [np.nan])
+                for score in (matched_accuracy, adjusted_rand_score)
+            ]
+            for tool in runs
         ]
-
-    return run
-
-
-def _leiden(X: np.ndarray, n_clusters: int) -> list[np.ndarray]:
-    graph = knncut.knn_graph(X)
-    return [peers.leiden_for(graph.adjacency, n_clusters)[0][graph.vertex_of_row]]
-
-
-def _compare(data: Data, tools: dict[str, Tool]) -> str:
-    sets = {name: found for name in SETS if (found := data.points(name))}
-    shapes = data.shapes()
-    rows = []
-    for name, tool in tools.items():
-        scores = [
-            np.median([matched_accuracy(y, labels) for labels in tool(X, y.max() + 1)])
-            for X, y in sets.values()
-        ]
-        agreement = [
-            np.median([adjusted_rand_score(y[y > 0], labels[y > 0]) for labels in tool(X, y.max())])
-            for X, y in shapes.values()
-        ]
-        scores += [np.mean(agreement)] if shapes else []
-        rows.append([name, *(f"{score:.3f}" for score in scores)])
-    return markdown(["", *sets, *([f"{len(shapes)} shape sets"] if shapes else [])], rows)
-
-
-def labelled_sets(data: Data) -> str:
-    return _compare(
-        data,
-        {
-            "knncut": _knncut(),
-            "scikit-learn": lambda X, n: [peers.spectral(X.astype(float), n, "arpack")],
-            "Leiden": _leiden,
-            "Genie": lambda X, n: [peers.genie(X, n)],
-        },
     )
 
 
-def floors(data: Data) -> str:
-    shares = (0.05, 0.1, 0.2, 0.4)
-    return _compare(data, {f"min_size = {share} n / R": _knncut(share, 3) for share in shares})
+def _groups(data: Data) -> Iterator[tuple[str, list[Sample]]]:
+    yield "digits", [load_digits(return_X_y=True)]
+    for name in SETS:
+        if sample := data.points(name):
+            yield name, [sample]
+    for name in ("basehock", "cora"):
+        if sample := data.points(f"text_{name}"):
+            yield (
+                f"Text: {name}, tf-idf",
+                [(TfidfTransformer().fit_transform(sample[0]), sample[1])],
+            )
+    for name, sample in data.networks().items():
+        yield f"Graph: {name}", [sample]
+    if shapes := data.shapes():
+        yield f"{len(shapes)} shape sets", [(X, y - 1) for X, y in shapes.values()]
+    for name, (sizes, centers) in _BLOBS.items():
+        yield name, [make_blobs(sizes, centers=centers, random_state=seed) for seed in range(10)]
+
+
+def labelled_sets(data: Data) -> str:
+    rows = []
+    for name, samples in _groups(data):
+        seeds = SEEDS if len(samples) == 1 else SEEDS[:1]
+        scores = np.mean([_scores(X, y, seeds) for X, y in samples], axis=0)
+        cells = ["" if np.isnan(ari) else f"{accuracy:.3f} / {ari:.2f}" for accuracy, ari in scores]
+        rows.append([name, *cells])
+    return markdown(["Data", *_TOOLS], rows)

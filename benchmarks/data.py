@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 from sklearn.datasets import fetch_openml
 
 from knncut import Graph
@@ -15,6 +16,10 @@ OPENML = {
     "usps": ("USPS", 2),
     "optdigits": ("optdigits", 1),
     "pendigits": ("pendigits", 1),
+}
+NETWORKS = {
+    "cora": ("cora_edgelist.txt", "cora_labels.txt"),
+    "email-Eu-core": ("email-Eu-core.txt", "email-Eu-core-department-labels.txt"),
 }
 Labelled = tuple[np.ndarray, np.ndarray]
 
@@ -37,6 +42,15 @@ class Data:
     def shapes(self) -> dict[str, Labelled]:
         paths = sorted(self.folder.glob("shapes/*.npz")) if self.folder else []
         return {path.stem: _read(path) for path in paths}
+
+    def networks(self) -> dict[str, tuple[Graph, np.ndarray]]:
+        """Social and citation graphs, from lists of edges and of (node, class)."""
+        found = {}
+        for name, files in NETWORKS.items() if self.folder else ():
+            edges, classes = (np.loadtxt(self.folder / "graphs" / file, int) for file in files)
+            matrix = sparse.coo_array((np.ones(len(edges)), edges[:, :2].T), (len(classes),) * 2)
+            found[name] = Graph(matrix + matrix.T > 0), classes[classes[:, 0].argsort(), 1]
+        return found
 
     def meshes(self) -> dict[str, tuple[Graph, float]]:
         """Graphs of the Graph Partitioning Archive, each with the value of a known bisection."""

@@ -1,5 +1,6 @@
 """The clustering tools that knncut is measured against."""
 
+import random
 from typing import Any
 
 import numpy as np
@@ -37,30 +38,39 @@ def descent_graph(X: np.ndarray) -> sparse.csr_array:
     return connect_neighbors(neighbors[:, 1:], squared, "gaussian", False, Workers())
 
 
-def leiden(adjacency: sparse.csr_array, resolution: float) -> np.ndarray:
+def leiden(adjacency: sparse.csr_array, resolution: float, seed: int = 0) -> np.ndarray:
     """igraph's Leiden, which is much faster than leidenalg's."""
     import igraph
 
+    igraph.set_random_number_generator(random.Random(seed))
     upper = sparse.triu(adjacency).tocoo()
     graph = igraph.Graph(adjacency.shape[0], np.column_stack(upper.coords))
     found = graph.community_leiden("modularity", weights=upper.data, resolution=resolution)
     return np.array(found.membership)
 
 
-def leiden_for(adjacency: sparse.csr_array, n_clusters: int) -> tuple[np.ndarray, float]:
-    """Leiden's labels at a resolution that gives n_clusters, or nearly, and that resolution."""
+def leiden_for(
+    adjacency: sparse.csr_array, n_clusters: int, seed: int = 0
+) -> tuple[np.ndarray, float]:
+    """Leiden's labels at a resolution that gives n_clusters, or nearly, and that resolution.
+
+    Specks are not counted, as knncut does not count fragments.
+    """
     low, high, tried = 1e-4, 30.0, []
     for _ in range(14):
         resolution = np.sqrt(low * high)
-        labels = leiden(adjacency, resolution)
-        tried.append((labels, resolution))
-        if labels.max() + 1 == n_clusters:
+        labels = leiden(adjacency, resolution, seed)
+        count = np.sum(np.bincount(labels) >= max(2, 0.02 * len(labels) / n_clusters))
+        tried.append((abs(count - n_clusters), labels, resolution))
+        if count == n_clusters:
             break
-        low, high = (resolution, high) if labels.max() + 1 < n_clusters else (low, resolution)
-    return min(tried, key=lambda trial: abs(trial[0].max() + 1 - n_clusters))
+        low, high = (resolution, high) if count < n_clusters else (low, resolution)
+    return min(tried, key=lambda trial: trial[0])[1:]
 
 
 def genie(X: np.ndarray, n_clusters: int) -> np.ndarray:
     import genieclust
 
-    return genieclust.Genie(n_clusters).fit_predict(X.astype(np.float64))
+    X = X.toarray() if sparse.issparse(X) else X.astype(np.float64)
+    # It refuses a single column.
+    return genieclust.Genie(n_clusters).fit_predict(np.tile(X, 2) if X.shape[1] == 1 else X)

@@ -16,16 +16,25 @@ from benchmarks.measure import (
     peak_gigabytes,
     timed,
 )
+from knncut.neighbors.choice import choose_search
+from knncut.points.cloud import prepare_cloud
+from knncut.runtime.workers import Workers
 
 HEADER = [
     "Data",
     "scikit-learn",
     "Effort",
     "knncut",
-    "Of which graph",
+    "Of which search",
     "Faster by",
     "Value lower by",
 ]
+
+
+def _search_alone(X: np.ndarray) -> None:
+    """Find the neighbours, which no method of cutting can avoid."""
+    with Workers(-1) as workers:
+        choose_search(prepare_cloud(X, "euclidean", workers), "auto", workers).nearest(peers.K)
 
 
 def _race(
@@ -48,7 +57,7 @@ def _race(
                 f"{duration(rival_seconds)} ({solver})",
                 effort,
                 duration(seconds),
-                duration(timed(knncut.knn_graph, X, repeats=3)[1]),
+                duration(timed(_search_alone, X, repeats=3)[1]),
                 f"{rival_seconds / seconds:.1f}×",
                 f"{1 - cut.value / knncut.cut_value(cut.graph, rival_labels):.0%}",
             ]
@@ -88,11 +97,13 @@ def mnist(data: Data) -> str:
     runs = [timed(knncut.cheeger, X, n_clusters=10, random_state=seed) for seed in range(5)]
     graph, seconds = runs[0][0].graph, np.median([run[1] for run in runs])
     resolution = peers.leiden_for(peers.descent_graph(floats), 10)[1]
+
+    def descend_and_leiden(seed: int) -> np.ndarray:
+        return peers.leiden(peers.descent_graph(floats), resolution, seed)
+
     results = {
         "knncut": [(cut.labels, seconds) for cut, seconds in runs],
-        "pynndescent + Leiden": [
-            timed(lambda: peers.leiden(peers.descent_graph(floats), resolution)) for _ in range(3)
-        ],
+        "pynndescent + Leiden": [timed(descend_and_leiden, seed) for seed in range(5)],
         "scikit-learn (amg)": [timed(peers.spectral, floats, 10, "amg")],
     }
     rows = []
@@ -116,7 +127,10 @@ def mnist(data: Data) -> str:
     exact = knncut.knn_graph(X, neighbors="exact").adjacency
     recall = (exact.multiply(graph.adjacency) > 0).nnz / exact.nnz
     table = markdown(["Tool", "Time", "Against knncut", "Value", "Accuracy"], rows)
-    return f"{table}\n\nknncut's approximate graph has {recall:.1%} of the exact graph's edges."
+    searching = duration(timed(_search_alone, X, repeats=3)[1])
+    return (
+        f"{table}\n\nknncut's search takes {searching}, and finds {recall:.1%} of the exact edges."
+    )
 
 
 def startup(data: Data) -> str:

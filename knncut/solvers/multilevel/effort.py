@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from numpy import inf
 
 _SEARCH_SIZE_PER_CLUSTER = 50
-# On a small graph, a smaller population does nearly as well, more so if the islands then cross.
+# On a small graph, half the population does nearly as well.
 _SMALL_SIZE = 2_000
 _SMALL_SIZE_PER_CLUSTER = 400
 # Within one contraction of the search size, islands are cheap, and more of them try more places.
@@ -52,15 +52,18 @@ class Effort:
     def fitted(self, n_vertices: int, n_clusters: int) -> Self:
         """The effort, shared out to suit the size of a problem."""
         size = max(self.search_size, _SEARCH_SIZE_PER_CLUSTER * n_clusters)
-        effort, is_crossed = replace(self, search_size=size), n_clusters >= self.crossing_clusters
-        if self.population == 1:
+        effort, half = replace(self, search_size=size), self.population // 2
+        is_small = n_vertices < _SMALL_SIZE + _SMALL_SIZE_PER_CLUSTER * n_clusters
+        if half == 0:
             return effort
-        if n_vertices < _SMALL_SIZE + _SMALL_SIZE_PER_CLUSTER * n_clusters:
-            if is_crossed:
-                return replace(effort, population=self.population // 4, trials=self.trials * 5 // 3)
-            return replace(effort, population=self.population // 2)
-        if not is_crossed and n_vertices <= _ONE_STEP * size:
-            return replace(effort, islands=2 * self.islands, population=self.population // 2)
+        if n_clusters > 2:
+            # Trials mend one cluster at a time, so here they gain as much as breeding, for less.
+            population = half // 2 if is_small else half
+            return replace(effort, population=population, trials=self.trials * 5 // 3)
+        if is_small:
+            return replace(effort, population=half)
+        if n_clusters < self.crossing_clusters and n_vertices <= _ONE_STEP * size:
+            return replace(effort, islands=2 * self.islands, population=half)
         return effort
 
 
