@@ -17,7 +17,7 @@ from regression.rows import Rows, Source
 from regression.sample import Sample, Sampler
 from regression.scaling import CubeMap, candidate_maps, linear_map
 from regression.scores import HeldOut, best_share, fitted_classes
-from regression.threads import own_threads, spread
+from regression.threads import own_threads
 
 _SAMPLE_POINTS = 8192
 _PILOT_POINTS = 3000
@@ -67,7 +67,7 @@ class Trainer:
     @own_threads()
     def grid_members(self, counts: np.ndarray, sample: Sample, maps: list[CubeMap]) -> list[Member]:
         """Fit the best of the histograms in `counts`, one for each map."""
-        fits = spread(lambda index: GridFit(maps[index], counts[index], sample), range(len(maps)))
+        fits = (GridFit(to_cube, own, sample) for to_cube, own in zip(maps, counts, strict=True))
         best = min(fits, key=lambda fit: fit.held_out.loss())
         best.refine()
         return self._members([best], sample)

@@ -17,7 +17,7 @@ from regression.scaling import CubeMap
 from regression.scores import HeldOut, fitted_classes
 from regression.threads import blas_threads, blocks, spread
 
-_VALUES_PER_BLOCK = 1 << 18
+_VALUES_PER_BLOCK = 1 << 19
 _MIN_BLOCK_ROWS = 1024  # a block's products are a matrix of size², however few its rows
 _THREADED_SIZE = 800
 _RELATIVE_RIDGES = np.logspace(1, -9, 26)
@@ -36,7 +36,7 @@ class BasisSmoother:
     intercept: np.ndarray  # (n_fitted_classes, 1)
 
     def __call__(self, coordinates: np.ndarray) -> np.ndarray:
-        parts = blocks(coordinates.shape[1], _VALUES_PER_BLOCK // self.basis.size)
+        parts = blocks(coordinates.shape[1], _VALUES_PER_BLOCK // 2 // self.basis.size)
         scores = [self.coefficients @ self.basis(coordinates[:, part]) for part in parts]
         return self.intercept + np.concatenate(scores, axis=1)
 
@@ -146,7 +146,7 @@ class RidgeFit:
             squares = [np.einsum("rcn,rcn->rn", both, both) for both in (held_out, trained)]
             return np.array(squares) @ (weights / weights.sum())
 
-        parts = blocks(len(ridges), 4 * _VALUES_PER_BLOCK // targets.size)
+        parts = blocks(len(ridges), 2 * _VALUES_PER_BLOCK // targets.size)
         losses, on_sample = np.hstack(list(spread(errors, parts)))
         # The training error on all rows less that on the sample, up to a constant.
         explained = (gains + ridges[:, None] * gains**2) @ (self._moments**2).sum(axis=0)

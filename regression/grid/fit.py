@@ -69,6 +69,7 @@ class GridFit:
         self._density = self._typical_density(mass)
         # In these units a typical row sees a density of 1, in each fold.
         self._sums = np.concatenate([mass[None], excess]) * (2 / self._density)
+        self._coarsened: dict[Shape, np.ndarray] = {}
         self._tried: set[tuple[float, ...]] = set()
         self._best = self._scan()
 
@@ -83,8 +84,7 @@ class GridFit:
         # 1 / (m + 1), and for two derivatives, 1 / (m + 4).
         penalty = self._best.penalty.scaled(2 ** (1 / (len(self._cells) + 3)))
         start = self._best.coefficients.mean(axis=1, keepdims=True)
-        sums = self._sums.mean(axis=1, keepdims=True)
-        coefficients = self._solve(sums, penalty, start, _FINAL_TOLERANCE, cells_per_mode=3)
+        coefficients = self._solve(penalty, start, final=True)
         table = self._prior + synthesise(coefficients, self._cells, whole=True)
         return GridSmoother(table[:, 0].astype(np.float64), self._snaps)
 
@@ -149,9 +149,7 @@ class GridFit:
 
     def _try(self, penalty: Penalty, nearby: _Trial | None) -> _Trial:
         start = None if nearby is None else nearby.coefficients
-        coefficients = self._solve(
-            self._sums, penalty, start, _TUNING_TOLERANCE, cells_per_mode=1.2
-        )
+        coefficients = self._solve(penalty, start)
         table = synthesise(coefficients, self._cells)
         scores = table.reshape(len(table), -1).take(self._slot_in_other_fold, axis=1)
         scores += self._prior.reshape(-1, 1)
@@ -164,18 +162,15 @@ class GridFit:
         reach = 3 if penalty.order == 2 else 2
         return tuple(min(self._cells[0], int(reach * cutoff) + 2) for cutoff in penalty.cutoffs)
 
-    def _solve(
-        self,
-        sums: np.ndarray,
-        penalty: Penalty,
-        start: np.ndarray | None,
-        tolerance: float,
-        cells_per_mode: float,
-    ) -> np.ndarray:
-        """Minimise the penalised squared error for all classes and folds in one solve."""
+    def _solve(self, penalty: Penalty, start: np.ndarray | None, final: bool = False) -> np.ndarray:
+        """Minimise the penalised squared error for all classes: on each fold, or on both."""
+        tolerance, cells_per_mode = (_FINAL_TOLERANCE, 3) if final else (_TUNING_TOLERANCE, 1.2)
         modes = self._modes(penalty)
         cells = tuple(min(self._cells[0], n) for n in cells_for(modes, cells_per_mode, least=16))
-        sums = coarsen(sums, cells)
+        if cells not in self._coarsened:
+            self._coarsened[cells] = coarsen(self._sums, cells)
+        sums = self._coarsened[cells]
+        sums = sums.mean(axis=1, keepdims=True) if final else sums
 
         # The ridge draws empty regions to the prior, and so bounds the condition number.
         freedom = float(np.maximum(penalty.cutoffs, 1).prod())

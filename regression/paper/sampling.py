@@ -77,11 +77,11 @@ def mesh_norm(points: ArrayLike) -> Bounds:
         radius = float(np.diff(ordered, append=ordered[0] + 1).max() / 2)
         return Bounds(radius, radius)
 
-    tree = KDTree(torus, boxsize=1)
+    tree = KDTree(torus, boxsize=1, balanced_tree=False)
     centres, half_sides = np.full((1, n_features), 0.5), np.full(n_features, 0.5)
     lower, budget = 0.0, 200_000 + 16 * n_points
     for halving in range(_MAX_HALVINGS):
-        distances = tree.query(centres)[0]
+        distances = _nearest(tree, centres)
         reach = np.linalg.norm(half_sides)
         lower, upper = max(lower, distances.max()), distances.max() + reach
         centres = centres[distances + reach >= lower]
@@ -113,7 +113,15 @@ def fill_distance(points: ArrayLike, probes: ArrayLike) -> float:
     queries = check_array(probes, input_name="probes")
     if sample.shape[1] != queries.shape[1]:
         raise ValueError(f"points have {sample.shape[1]} features, but probes {queries.shape[1]}.")
-    return float(KDTree(sample).query(queries)[0].max())
+    tree = KDTree(sample, balanced_tree=False, compact_nodes=False)
+    least = _nearest(tree, queries[:: 1 + len(queries) // 256]).max()
+    # A search that stops at the first leaf bounds each distance from above, which rules out most.
+    open_cases = queries[_nearest(tree, queries, eps=1e9) >= least]
+    return float(_nearest(tree, open_cases).max(initial=least))
+
+
+def _nearest(tree: KDTree, queries: np.ndarray, eps: float = 0) -> np.ndarray:
+    return tree.query(queries, eps=eps, workers=-1 if len(queries) > 4096 else 1)[0]
 
 
 def _check_in_cube(points: ArrayLike) -> np.ndarray:

@@ -16,7 +16,7 @@ from regression.paper.schedules import check_order, convergent_schedule
 
 _MAX_MODES = 1 << 21
 _MAX_MATRIX_SIDE = 5000
-_CHEAP_OPERATIONS = 1e10
+_CHEAP_OPERATIONS = 1e9
 
 
 class TorusRegressor(RegressorMixin, BaseEstimator):
@@ -110,8 +110,8 @@ class TorusRegressor(RegressorMixin, BaseEstimator):
         self.k_ = check_order(self.k, n_features)
         default = convergent_schedule(n_rows, n_features, k=self.k_)
         self.lam_ = float(default.lam if self.lam is None else check_scalar(self.lam, "lam", Real))
-        if not 1e-100 < self.lam_ < 1e100:
-            raise ValueError(f"lam must be positive, between 1e-100 and 1e100, not {self.lam_}.")
+        if not 1e-100 < self.lam_ < 1e90:
+            raise ValueError(f"lam must be positive, between 1e-100 and 1e90, not {self.lam_}.")
         omega = np.ravel(default.omega if self.omega is None else self.omega).tolist()
         if len(omega) not in (1, n_features):
             raise ValueError(f"omega needs 1 or {n_features} entries, not {len(omega)}.")
@@ -130,7 +130,7 @@ class TorusRegressor(RegressorMixin, BaseEstimator):
         solver: str = self.solver
         if solver == "auto":
             solver = "primal" if n_modes <= n_rows else "dual"
-            costly = n_rows * n_modes * min(n_rows, n_modes) > _CHEAP_OPERATIONS
+            costly = n_modes * min(n_rows, n_modes) ** 2 > _CHEAP_OPERATIONS
             if costly and possible["nufft"]:
                 solver = "nufft"
         if n_modes > _MAX_MODES or not possible[solver]:

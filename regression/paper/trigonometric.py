@@ -21,14 +21,25 @@ def solve_primal(
 ) -> np.ndarray:
     """Solve the normal equations, with one unknown for each mode."""
     frequencies = _frequencies(penalty.shape)
+    if penalty.ndim <= MAX_NUFFT_FEATURES:
+        # The product of the functions l and l' is cos(2π (l - l')·x) + sin(2π (l + l')·x).
+        doubled = tuple(2 * side - 1 for side in penalty.shape)
+        density = _nufft(1, doubled, points, weights)
+        offsets = frequencies @ np.array(density.strides) // density.itemsize
+        centred = density.size // 2 + offsets[:, None]
+        system = density.real.take(centred - offsets) - density.imag.take(centred + offsets)
+        spectrum = _nufft(1, penalty.shape, points, weights * targets).ravel()
+        moments = spectrum.real - spectrum.imag
+    else:
+        system, moments = np.zeros((penalty.size,) * 2), np.zeros(penalty.size)
+        roots = np.sqrt(weights)
+        for block in blocks(len(points), _VALUES_PER_BLOCK // penalty.size):
+            design = _waves(points[block], frequencies) * roots[block, None]
+            system += design.T @ design
+            moments += (roots[block] * targets[block]) @ design
     scale = 1 / np.sqrt(1 + penalty.ravel())
-    system, moments = np.diag(penalty.ravel() * scale**2), np.zeros(penalty.size)
-    roots = np.sqrt(weights)
-    for block in blocks(len(points), _VALUES_PER_BLOCK // penalty.size):
-        design = _waves(points[block], frequencies) * roots[block, None] * scale
-        system += design.T @ design
-        moments += (roots[block] * targets[block]) @ design
-    return _to_complex(scale * linalg.solve(system, moments, assume_a="pos"), penalty.shape)
+    system = (system + np.diag(penalty.ravel())) * scale * scale[:, None]
+    return _to_complex(scale * linalg.solve(system, scale * moments, assume_a="pos"), penalty.shape)
 
 
 def solve_dual(
