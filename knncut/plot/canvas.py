@@ -1,5 +1,7 @@
 """Axes, colours, and the drawing of points and edges at any scale."""
 
+from copy import copy
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +21,8 @@ _PALETTE = (
 )
 _MAX_POINTS = 100_000
 _MIN_POINTS_PER_GROUP = 100
+_MANY_POINTS = 5000
+_MAX_BATCHES, _MAX_LAYERS = 256, 16
 _MAX_EDGES = 3000
 
 
@@ -64,11 +68,33 @@ def draw_points(ax: "Axes", places: Floats, **style: Any) -> Any:
     """Scatter the places, with marks whose size suits their number and the axes."""
     square_inches = ax.bbox.width * ax.bbox.height / ax.figure.dpi**2
     area = np.clip(square_inches * 60 / len(places) ** 0.62, 0.6, 110)
-    style = {"s": area, "linewidths": 0, "zorder": 2, "rasterized": len(places) > 5000, **style}
+    are_many = len(places) > _MANY_POINTS
+    style = {"s": area, "linewidths": 0, "zorder": 2, "rasterized": are_many, **style}
     marks = ax.scatter(places[:, 0], places[:, 1], **style)
+    if are_many and all(np.ndim(value) == 0 for name, value in style.items() if name != "c"):
+        marks.draw = partial(_draw_by_colour, marks)  # type: ignore[method-assign]
     ax.set_aspect("equal", adjustable="datalim")
     ax.set_axis_off()
     return marks
+
+
+def _draw_by_colour(marks: Any, renderer: Any) -> None:
+    """Draw marks of one colour together, which matplotlib does twenty times faster."""
+    marks.update_scalarmappable()
+    places = np.asarray(marks.get_offsets())
+    faces = np.broadcast_to(marks.get_facecolor(), (len(places), 4))
+    codes = np.ascontiguousarray(faces * 255, np.uint8).view(np.uint32).ravel()
+    palette, colour = np.unique(codes, return_inverse=True)
+    # Each layer holds some marks of every colour, so that none hides another where they mix.
+    n_layers = np.clip(_MAX_BATCHES // len(palette), 1, _MAX_LAYERS)
+    batch = np.arange(len(places)) * n_layers // len(places) * len(palette) + colour
+    batches = np.split(np.argsort(batch, kind="stable"), np.cumsum(np.bincount(batch))[:-1])
+    stamp = copy(marks)
+    stamp.set_array(None)
+    for rows in sorted(filter(len, batches), key=lambda rows: rows[0]):
+        stamp.set_offsets(places[rows])
+        stamp.set_facecolor(faces[rows[0]])
+        type(marks).draw(stamp, renderer)
 
 
 def edge_rows(graph: Graph, labels: Integers | None = None) -> Integers:
@@ -77,6 +103,7 @@ def edge_rows(graph: Graph, labels: Integers | None = None) -> Integers:
     row_of_vertex = np.empty(graph.n_vertices, dtype=np.int32)
     row_of_vertex[graph.canonical.vertex_of_row] = np.arange(graph.n_rows)
     key = row_of_vertex if labels is None else labels[row_of_vertex]
+    key = (key + 1).astype(np.min_scalar_type(key.max() + 1))  # small keys stay in the cache
     wanted = np.flatnonzero(np.repeat(key, np.diff(edges.indptr)) < key[edges.indices])
     first = np.searchsorted(edges.indptr, wanted, side="right") - 1
     return row_of_vertex[np.column_stack([first, edges.indices[wanted]])]

@@ -7,20 +7,22 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from knncut.graph.graph import Graph, check_graph
+from knncut.plot.kernels import apply_forces
 from knncut.points.table import Rows, check_table
 from knncut.runtime.arrays import Array, Floats, Integers
+from knncut.solvers.multilevel.scratch import random_state
 
 # Principal components make the picture if two of them hold this share of the variance.
 _FLAT_SHARE = 0.85
 _MAX_FLAT_COLUMNS = 64
+_PLANE_ROWS = 20_000
 _MAX_SPRING_VERTICES = 80
-_GRAVITY = 5e-4
 _COARSEST = 40
 _MAX_LEVELS = 20
 _SHRINKAGE = 6
 _MAX_FORCED_VERTICES = 30_000
-_FORCE_STEPS = 500
-_REPULSIONS = 5
+_FORCE_STEPS, _MIN_FORCE_STEPS = 500, 100
+_MOVES_PER_LEVEL = 500_000
 _SMOOTHING_STEPS = 2
 
 
@@ -65,11 +67,15 @@ def _on_plane(rows: Rows) -> Floats | None:
     """The first two principal components, if they tell nearly all."""
     if sparse.issparse(rows) or rows.shape[1] > _MAX_FLAT_COLUMNS:
         return None
-    centered = rows - rows.mean(axis=0, dtype=np.float64)
-    centered /= np.abs(centered).max() or 1
+    sample = rows[:: 1 + len(rows) // _PLANE_ROWS]
+    mean = sample.mean(axis=0, dtype=np.float64)
+    scale = np.abs(sample - mean).max() or 1
+    centered = (sample - mean) / scale
     variances, directions = np.linalg.eigh(centered.T @ centered)
-    is_flat = variances[-2:].sum() >= _FLAT_SHARE * variances.sum()
-    return centered @ directions[:, [-1, -2]] if is_flat else None
+    if variances[-2:].sum() <= _FLAT_SHARE * variances.sum():
+        return None
+    projection = directions[:, [-1, -2]] / scale
+    return rows @ projection - mean @ projection
 
 
 def _from_edges(graph: Graph, generator: np.random.Generator) -> Floats:
@@ -122,7 +128,7 @@ def _cells(edges: sparse.csr_array, generator: np.random.Generator) -> Integers:
 
 
 def _relax(edges: sparse.csr_array, places: Array, generator: np.random.Generator) -> Array:
-    """Move each vertex towards one neighbour and away from a few random vertices, many times.
+    """Pull neighbours together and push other vertices apart, with less force at each step.
 
     A graph too large for that has its vertices spread within their cells instead.
     """
@@ -132,20 +138,11 @@ def _relax(edges: sparse.csr_array, places: Array, generator: np.random.Generato
         for _ in range(_SMOOTHING_STEPS):
             places[linked] = (edges @ places)[linked] / degree[linked]
         return places
-    # Summed over the linked vertices, the chances of each one's edges fill the next unit interval.
-    chances = np.cumsum(edges.data / np.repeat(degree, np.diff(edges.indptr)))
-    slots = np.arange(len(linked))
-    for rate in np.linspace(1, 0.01, _FORCE_STEPS, dtype=np.float32):
-        drawn = np.searchsorted(chances[:-1], slots + generator.random(len(linked)))
-        gap = places[edges.indices[drawn]] - places[linked]
-        places[linked] += rate * gap / (1 + _squared(gap)) * 2
-        gap = places - places[generator.integers(n_vertices, size=(_REPULSIONS, n_vertices))]
-        squared = _squared(gap)
-        # Gravity keeps detached pieces in the picture.
-        places *= 1 - rate * _GRAVITY
-        places += rate * (gap / ((0.05 + squared) * (1 + squared))).sum(axis=0)
+    chances = np.append(0, np.cumsum(edges.data / np.repeat(degree, np.diff(edges.indptr))))
+    indptr, indices = edges.indptr.astype(np.int64), edges.indices.astype(np.int32)
+    # A large graph starts from a coarser drawing, and needs fewer steps.
+    n_steps = np.clip(_MOVES_PER_LEVEL // n_vertices, _MIN_FORCE_STEPS, _FORCE_STEPS)
+    state = random_state(generator)
+    for rate in np.linspace(1, 0.01, n_steps):
+        apply_forces(indptr, indices, chances, places, rate, state)
     return places
-
-
-def _squared(gap: Array) -> Floats:
-    return gap.real**2 + gap.imag**2

@@ -1,6 +1,7 @@
 import networkx as nx
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from oracles import blobs, same_partition
 from sklearn.neighbors import NearestNeighbors
@@ -28,6 +29,19 @@ def test_the_marks_are_the_rows_in_their_clusters_colours(ax):
     crossing = cut.labels[first] < cut.labels[second]
     expected = np.stack([X[first[crossing]], X[second[crossing]]], axis=1)
     assert sorted(map(np.ndarray.tolist, cut_edges.get_segments())) == sorted(expected.tolist())
+
+
+@pytest.mark.parametrize("shaded", [False, True])
+def test_many_marks_are_drawn_as_a_plain_scatter_draws_them(shaded, ax):
+    places = np.random.default_rng(0).random((6000, 2))
+    shades = places[:, 0] if shaded else canvas.colors(3)[(3 * places[:, 0]).astype(int)]
+    marks, page = canvas.draw_points(ax, places, c=shades, s=200), FigureCanvasAgg(ax.figure)
+    page.draw()
+    batched = np.array(page.buffer_rgba(), float)
+    del marks.draw
+    page.draw()
+    assert np.abs(batched - page.buffer_rgba()).mean() < 2 < batched.std()
+    assert len(marks.get_offsets()) == len(marks.get_facecolor()) == 6000
 
 
 def test_a_sample_of_many_rows_keeps_a_small_cluster():
