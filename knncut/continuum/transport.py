@@ -1,7 +1,6 @@
 """The TL¹ distance, which compares functions that live on different sets of points."""
 
 import warnings
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,13 @@ import numpy as np
 from knncut.points.cloud import check_period
 from knncut.points.table import check_table
 from knncut.runtime.arrays import Floats
+from knncut.runtime.checks import check_memory, check_number
+from knncut.runtime.workers import blocks
 
 MAX_PAIRS = 10**8
 
 _MAX_PIVOTS = 10**9
+_BYTES_PER_PAIR = 42
 _ROUNDING = 1e-14
 
 
@@ -64,11 +66,12 @@ def tl1_distance(
     gives, takes = surplus > 0, surplus < 0
     if min(surplus[gives].sum(), -surplus[takes].sum()) < _ROUNDING:
         return 0.0
-    if int(gives.sum()) * int(takes.sum()) > MAX_PAIRS:
-        raise ValueError(
-            f"Moving {gives.sum():,} points onto {takes.sum():,} makes over {MAX_PAIRS:,} pairs. "
-            f"Pass a {'larger ' if cell else ''}cell, to merge near points."
-        )
+    n_pairs = int(gives.sum()) * int(takes.sum())
+    job = f"Moving {gives.sum():,} points onto {takes.sum():,}"
+    remedy = f"Pass a {'larger ' if cell else ''}cell, to merge near points."
+    if n_pairs > MAX_PAIRS:
+        raise ValueError(f"{job} makes over {MAX_PAIRS:,} pairs. {remedy}")
+    check_memory(n_pairs * _BYTES_PER_PAIR, job, remedy)
     return _least_cost(surplus[gives], -surplus[takes], _costs(sites[gives], sites[takes], periods))
 
 
@@ -90,9 +93,7 @@ def _lift(X: Any, u: Any, mass: Any, *names: str) -> tuple[Floats, Floats]:
 
 def _merge(sites: Floats, surplus: Floats, cell: float) -> tuple[Floats, Floats]:
     """Pool each cell at its centre of mass. The cost is a metric, so mass in common stays put."""
-    if not isinstance(cell, Real) or not 0 < float(cell) < np.inf:
-        raise ValueError(f"cell must be a positive, finite number; got {cell!r}.")
-    cells = np.floor((sites - sites.min(axis=0)) / cell)
+    cells = np.floor((sites - sites.min(axis=0)) / check_number("cell", cell))
     order = np.lexsort(cells.T)
     starts = np.flatnonzero(np.append(True, np.diff(cells[order], axis=0).any(axis=1)))
     sites, surplus = sites[order], surplus[order]
@@ -103,12 +104,13 @@ def _merge(sites: Floats, surplus: Floats, cell: float) -> tuple[Floats, Floats]
 
 def _costs(sources: Floats, targets: Floats, periods: Floats) -> Floats:
     costs = np.zeros((len(sources), len(targets)))
-    for source, row in zip(sources, costs, strict=True):
-        gaps = np.abs(targets - source)
-        steps = gaps[:, :-1]
-        if np.isfinite(periods).any():
-            steps = np.minimum(steps % periods, periods - steps % periods)
-        row[:] = np.sqrt(np.einsum("ij,ij->i", steps, steps)) + gaps[:, -1]
+    for part in blocks(len(sources), 1 + 2**15 // len(targets)):
+        for axis, period in enumerate(periods):
+            steps = np.subtract.outer(sources[part, axis], targets[:, axis])
+            if period < np.inf:
+                steps -= period * np.rint(steps / period)
+            costs[part] += steps**2
+        costs[part] = np.sqrt(costs[part]) + abs(sources[part, -1:] - targets[:, -1])
     return costs
 
 

@@ -4,8 +4,6 @@ The variation of u along a random straight path is, on average, a fixed share of
 variation. That holds for slopes and jumps alike, needs no gradient, and favours no direction.
 """
 
-from numbers import Real
-
 import numpy as np
 
 from knncut.continuum.constants import mean_projection
@@ -15,12 +13,13 @@ from knncut.datasets.distribution import (
     check_distribution,
     evaluate,
     even_draws,
+    rows_where,
 )
 from knncut.runtime.arrays import Flags, Floats, Integers
-from knncut.runtime.checks import check_count
+from knncut.runtime.checks import check_count, check_number
 from knncut.runtime.workers import blocks
 
-_COORDINATES_PER_TASK = 2**19
+_COORDINATES_PER_TASK = 2**18
 _MAX_TRIES_PER_PATH = 16
 _BISECTIONS = 7
 # Paths stop just short of the box's faces, where rounding would decide what is inside.
@@ -81,9 +80,7 @@ def check_power(distribution: Distribution, power: float | None) -> float:
     check_distribution(distribution)
     if power is None:
         return 1 - 1 / distribution.dim
-    if not isinstance(power, Real) or not 0 <= float(power) < np.inf:
-        raise ValueError(f"power must be a finite number from 0 up; got {power!r}.")
-    return float(power)
+    return check_number("power", power, strict=False)
 
 
 def _variation_along(
@@ -94,7 +91,7 @@ def _variation_along(
     points = points.reshape(-1, distribution.n_columns)
     inside = distribution.contains(points).reshape(len(draws), len(stops))
     values = np.zeros(inside.shape)
-    values[inside] = evaluate(u, points.compress(inside.ravel(), axis=0), "u")
+    values[inside] = evaluate(u, rows_where(points, inside.ravel()), "u")
 
     def locate(paths: Integers, progress: Floats) -> Floats:
         return distribution.walk(draws[paths], progress[:, None])[0][:, 0]
@@ -116,15 +113,17 @@ def _variation_along(
     stop[leaves] = last_place(paths[leaves], distribution.contains, start[leaves], stop[leaves])
     after[leaves] = evaluate(u, locate(paths[leaves], stop[leaves]), "u")
 
-    paths, start, stop, before, after = (
-        column[before != after] for column in (paths, start, stop, before, after)
+    paths, steps, leaves, start, stop, before, after = (
+        column[before != after] for column in (paths, steps, leaves, start, stop, before, after)
     )
-    if np.isin(before, (0, 1)).all() and np.isin(after, (0, 1)).all():
+    if all(((ends == 0) | (ends == 1)).all() for ends in (before, after)):
         # A set's jump is weighted just where it happens.
-        places = last_place(paths, lambda X: _agrees(distribution, u, X, before), start, stop)
+        jumps = last_place(paths, lambda X: _agrees(distribution, u, X, before), start, stop)
+        places = locate(paths, jumps)
     else:
-        places = (start + stop) / 2
-    weights = distribution.density(locate(paths, places)) ** power
+        places = distribution.walk(draws, (stops[:-1] + stops[1:]) / 2)[0][paths, steps]
+        places[leaves] = locate(paths[leaves], (start + stop)[leaves] / 2)
+    weights = distribution.density(places) ** power
     return np.bincount(paths, np.abs(after - before) * weights, len(draws)) / lengths
 
 

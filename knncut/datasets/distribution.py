@@ -117,10 +117,11 @@ class Distribution(ABC):
                 # The survey missed a peak, which the points so far would under-represent.
                 ceiling, kept, n_kept = _HEADROOM * heights.max(), [], 0
                 continue
-            kept.append(points[ceiling * generator.random(len(points)) < heights])
+            kept.append(rows_where(points, ceiling * generator.random(len(points)) < heights))
             n_kept += len(kept[-1])
             if n_kept >= n_points:
-                return np.concatenate(kept)[:n_points]
+                kept[-1] = kept[-1][: len(kept[-1]) - (n_kept - n_points)]
+                return np.concatenate(kept, out=np.empty((n_points, self.n_columns)))
         raise ValueError(
             f"{n_points:,} points would take over {_MAX_DRAWS:,} draws, as only "
             f"{total / ceiling / self.space_volume:.2g} of them are kept. Draw fewer points, or "
@@ -134,7 +135,7 @@ class Distribution(ABC):
         """
         points = self.place(even_draws(check_count("n_points", n_points), self.draws_per_point))
         masses = self._unscaled_density(points)
-        return points[masses > 0], masses[masses > 0] / masses.sum()
+        return rows_where(points, masses > 0), masses[masses > 0] / masses.sum()
 
     def check_points(self, X: Any) -> Floats:
         """Return X as points of this space, and refuse any other shape."""
@@ -147,8 +148,7 @@ class Distribution(ABC):
         inside = self.contains(points)
         heights = inside.astype(np.float64)
         if self._density is not None:
-            where = slice(None) if inside.all() else inside
-            heights[where] = evaluate(self._density, points[where], "density")
+            heights[inside] = evaluate(self._density, rows_where(points, inside), "density")
         if (heights < 0).any():
             raise ValueError(f"density is negative at {points[heights.argmin()]}.")
         return heights
@@ -159,7 +159,10 @@ class Distribution(ABC):
         rounds = np.split(draws, _SURVEY_POINTS // _DRAWS_PER_ROUND)
         heights = np.concatenate([self._unscaled_density(self.place(part)) for part in rounds])
         if not heights.any():
-            raise ValueError("The domain is empty, or the density is 0 all over it.")
+            raise ValueError(
+                f"The density is 0 at all {len(heights):,} points that were tried: the domain is "
+                "empty, or too small a part of its box, as in many dimensions."
+            )
         share = self.space_volume / len(heights)
         return _Survey(share * int(np.count_nonzero(heights)), share * heights.sum(), heights.max())
 
@@ -172,8 +175,18 @@ def directions(draws: Floats) -> Floats:
     """Turn rows of uniform numbers into uniform unit vectors."""
     from scipy.special import ndtri
 
-    normal = ndtri(np.maximum(draws, np.finfo(np.float64).tiny))
+    normal = ndtri(np.maximum(draws, np.finfo(np.float64).tiny, order="F"))
     return normal / np.linalg.norm(normal, axis=1, keepdims=True)
+
+
+def along(vectors: Floats, multiples: Floats) -> Floats:
+    """Multiples of each row, of shape (n_rows, n_multiples, n_columns), stored column by column."""
+    return np.moveaxis(np.multiply(vectors.T[:, :, None], multiples, order="C"), 0, -1)
+
+
+def rows_where(points: Floats, wanted: Flags) -> Floats:
+    """`points[wanted]`, several times faster, and with no copy if all are wanted."""
+    return points if wanted.all() else points.T.compress(wanted, axis=1).T
 
 
 def check_distribution(distribution: Any) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from knncut.datasets.distribution import Distribution, Field, directions
+from knncut.datasets.distribution import Distribution, Field, along, directions
 from knncut.runtime.arrays import Flags, Floats
 
 
@@ -63,7 +63,8 @@ class Region(Distribution):
         return inside
 
     def place(self, draws: Floats) -> Floats:
-        return self.low + self.sides * draws
+        # Points are stored column by column, or NumPy would loop over a few coordinates at a time.
+        return self.low + self.sides * np.asfortranarray(draws)
 
     def walk(self, draws: Floats, progress: Floats) -> tuple[Floats, Floats]:
         start, heading = self.place(draws[:, : self.dim]), directions(draws[:, self.dim :])
@@ -74,7 +75,8 @@ class Region(Distribution):
             start, lengths = start + first[:, None] * heading, last - first
         else:
             lengths = np.full(len(draws), self.sides.max())
-        points = start[:, None] + (progress * lengths[:, None])[:, :, None] * heading[:, None]
+        points = along(heading, progress * lengths[:, None])
+        points += start[:, None]
         return (points if self.period is None else self._wrap(points)), lengths
 
     def _wrap(self, points: Floats) -> Floats:

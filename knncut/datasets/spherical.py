@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from knncut.datasets.distribution import Distribution, Field, directions
+from knncut.datasets.distribution import Distribution, Field, along, directions
 from knncut.runtime.arrays import Floats
 from knncut.runtime.checks import check_count
 
@@ -50,6 +50,6 @@ class Sphere(Distribution):
         start, heading = (self.place(half) for half in np.hsplit(draws, 2))
         heading -= (heading * start).sum(axis=1, keepdims=True) * start
         heading /= np.linalg.norm(heading, axis=1, keepdims=True)
-        angles = 2 * np.pi * progress[..., None]
-        points = np.cos(angles) * start[:, None] + np.sin(angles) * heading[:, None]
+        angles = 2 * np.pi * progress
+        points = along(start, np.cos(angles)) + along(heading, np.sin(angles))
         return points, np.full(len(draws), 2 * np.pi)
