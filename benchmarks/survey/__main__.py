@@ -11,10 +11,13 @@ from benchmarks.survey.runner import PEER_SECONDS, Result, Runner, races_of
 
 AREAS = [
     "commands",
+    "continuum",
     "cuts",
     "estimators",
     "graphs",
     "methods",
+    "plots",
+    "regression",
 ]
 HEADER = ["Call", "Sizes", "Time", "Fastest peer", "Faster by", "Peak MB; peer's", "Score; peer's"]
 
