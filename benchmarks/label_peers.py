@@ -10,6 +10,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh, splu
 from scipy.special import log_ndtr
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.semi_supervised import LabelSpreading
+from threadpoolctl import threadpool_limits
 
 import knncut
 
@@ -65,7 +66,8 @@ def lbfgs(graph: knncut.Graph, y: np.ndarray, p: float) -> np.ndarray:
         return flow @ jump, p * gradient[free]
 
     limits = {"ftol": 1e-6, "gtol": 0, "maxiter": 2000}
-    u[free] = minimize(energy, u[free], jac=True, method="L-BFGS-B", options=limits).x
+    with threadpool_limits(1):
+        u[free] = minimize(energy, u[free], jac=True, method="L-BFGS-B", options=limits).x
     return 1 * (u > u.mean())
 
 

@@ -1,4 +1,4 @@
-"""The classifiers that learn from labels, beside GraphLearning and k-NN, on the same graphs.
+"""The classifiers' accuracy, beside GraphLearning and k-NN, on the same graphs.
 
 Run ``python -m benchmarks.learning DATA [--sections ...] [--sets ...] [--labels ...]``. DATA holds
 ``points/{optdigits,usps,pendigits,mnist}.npz``, each with arrays X and y. Accuracy is on the
@@ -145,10 +145,9 @@ def tv(options: Any) -> None:
             rng = np.random.default_rng([seed, 2])
             (X, truth), (new, new_truth) = shape(name, 100_000, rng), shape(name, 20_000, rng)
             y = truth ^ (rng.random(len(X)) < 0.2)
-            model, tuning = timed(knncut.TVClassifier().fit, X, y)
-            _, given = timed(knncut.TVClassifier(lam=model.lam_).fit, X, y)
+            model = knncut.TVClassifier(options.tv_neighbors, weights=options.tv_weights).fit(X, y)
             index = NearestNeighbors(n_neighbors=max(KNN_GRID), n_jobs=-1).fit(X)
-            row = [given, tuning]
+            row = []
             for points, clean in ((X, truth), (new, new_truth)):
                 nearest = y.astype(np.int8)[index.kneighbors(points, return_distance=False)]
                 errors = [np.mean((nearest[:, :k].mean(axis=1) > 0.5) != clean) for k in KNN_GRID]
@@ -156,8 +155,7 @@ def tv(options: Any) -> None:
                 row += [np.mean(found != clean), min(errors)]
             rows.append(row)
         print(
-            "{:6} lam given {:.2f} s, validated {:.2f} s, both with the graph; error on the rows "
-            "{:.4f} (k-NN {:.4f}), on new points {:.4f} (k-NN {:.4f})".format(
+            "{:6} error on the rows {:.4f} (k-NN {:.4f}), on new points {:.4f} (k-NN {:.4f})".format(
                 name, *np.mean(rows, axis=0)
             ),
             flush=True,
@@ -180,15 +178,15 @@ def suggest(options: Any) -> None:
         model, rows = knncut.BayesianGraphClassifier(), []
         for seed, y in enumerate(draws, options.first_draw):
             row = [np.mean((model.fit(graph, y).transduction_ == truth)[y < 0])]
-            suggested, seconds = timed(model.suggest, 30)
+            suggested = model.suggest(30)
             random = np.random.default_rng([seed, 3]).choice(np.flatnonzero(y < 0), 30, False)
             for extra in (suggested, random):
                 more = y.copy()
                 more[extra] = truth[extra]
                 row.append(np.mean((model.fit(graph, more).transduction_ == truth)[more < 0]))
-            rows.append([*row, seconds])
+            rows.append(row)
         print(
-            "{:32} before {:.4f}, suggested {:.4f}, random {:.4f}; choosing {:.2f} s".format(
+            "{:32} before {:.4f}, suggested {:.4f}, random {:.4f}".format(
                 title, *np.mean(rows, axis=0)
             ),
             flush=True,
@@ -205,6 +203,8 @@ def main() -> None:
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--sets", nargs="+", default=["optdigits", "usps", "mnist"])
     parser.add_argument("--shapes", nargs="+", default=["wave", "ball", "moons"])
+    parser.add_argument("--tv-neighbors", type=int, default=10)
+    parser.add_argument("--tv-weights", default="binary")
     parser.add_argument("--labels", nargs="+", type=int, help="labels for each class")
     parser.add_argument("--only", nargs="+", help="the learners to run, by their printed names")
     parser.add_argument("--draws", type=int, default=10)

@@ -15,7 +15,8 @@ from benchmarks.learning import some_labels
 from benchmarks.survey.race import Heat, Race
 from knncut.estimators.confidence import confidence
 
-LARGE, MEDIUM, SMALL = (2_000, 20_000, 200_000), (1_000, 5_000, 50_000), (1_000, 2_000, 20_000)
+LARGE, MEDIUM = (2_000, 20_000, 200_000), (1_000, 5_000, 50_000)
+SMALL, TINY = (1_000, 2_000, 20_000), (600, 1_000, 10_000)
 TWO, TEN, MANY = "2 clusters in 3-D", "10 clusters in 8-D", "200 clusters in 3-D"
 FLAT, WIDE, WIDEST = "10 clusters in 2-D, k = 5", "10 clusters in 50-D", "10 clusters in 1,000-D"
 TEXT = "Sparse text, cosine"
@@ -101,7 +102,7 @@ def _from_points(model: Any, name: str, sizes: tuple[int, ...]) -> Race:
 def _labeled_graph(name: str, n_rows: int) -> tuple[knncut.Graph, np.ndarray, np.ndarray]:
     case = CASES[name](n_rows)
     graph = knncut.knn_graph(case.X, metric=_metric(case))
-    return graph, some_labels(case.truth, _LABELS_PER_CLASS, 0), case.truth
+    return graph, some_labels(case.truth, 1 if name == MANY else _LABELS_PER_CLASS, 0), case.truth
 
 
 def _from_graph(
@@ -168,32 +169,31 @@ RACES = [
     _one_row(TEXT, SMALL),
     _many_rows(_CLUSTERING, "predict", TWO, 100_000, (1_000, 100_000, 1_000_000)),
     _many_rows(_CLUSTERING, "predict_confidence", FLAT, 20_000, LARGE),
-    _many_rows(_SEEDED, "predict", WIDE, 20_000, MEDIUM),
+    _many_rows(_SEEDED, "predict", WIDE, 20_000, SMALL),
     _many_rows(_SEEDED, "score", TEN, 20_000, SMALL),
-    _many_rows(_LAPLACE, "predict", WIDEST, 5_000, SMALL),
-    _many_rows(_LAPLACE, "predict", TEXT, 5_000, SMALL),
-    _many_rows(_LAPLACE, "predict", MANY, 10_000, LARGE),
-    _many_rows(_LAPLACE, "predict_proba", MANY, 10_000, LARGE),
+    _many_rows(_LAPLACE, "predict", WIDEST, 5_000, TINY),
+    _many_rows(_LAPLACE, "predict", TEXT, 5_000, TINY),
+    _many_rows(_LAPLACE, "predict_proba", MANY, 10_000, MEDIUM),
     _from_points(_SEEDED(), TWO, LARGE),
-    _from_points(_SEEDED(), WIDEST, SMALL),
+    _from_points(_SEEDED(), WIDEST, TINY),
     _from_points(_SEEDED(), MANY, SMALL),
-    _from_graph(_SEEDED(), TEN, SMALL, "GraphLearning poisson_mbo", label_peers.poisson_mbo),
+    _from_graph(_SEEDED(), TEN, TINY, "GraphLearning poisson_mbo", label_peers.poisson_mbo),
     _from_points(_LAPLACE(), TWO, LARGE),
-    _from_points(_LAPLACE(), MANY, SMALL),
-    _from_points(_LAPLACE(), TEXT, (1_000, 2_000, 10_000)),
+    _from_points(_LAPLACE(), MANY, TINY),
+    _from_points(_LAPLACE(), TEXT, TINY),
     _from_graph(_LAPLACE(), TEN, MEDIUM, *_graphlearning("laplace")),
-    _from_graph(_LAPLACE(p=3), TWO, MEDIUM, *_graphlearning("plaplace", p=3)),
+    _from_graph(_LAPLACE(p=3), TWO, SMALL, *_graphlearning("plaplace", p=3)),
     _from_graph(_LAPLACE(p=3), TEN, MEDIUM, *_graphlearning("plaplace", p=3)),
-    _from_graph(_LAPLACE(p=1.5), TWO, SMALL, "SciPy L-BFGS", partial(label_peers.lbfgs, p=1.5)),
+    _from_graph(_LAPLACE(p=1.5), TWO, TINY, "SciPy L-BFGS", partial(label_peers.lbfgs, p=1.5)),
     Race(f"`TVClassifier(lam).fit`: {TWO}", MEDIUM, partial(_denoise, TWO, False), "accuracy"),
     *(
         Race(f"`TVClassifier().fit`: {name}", sizes, partial(_denoise, name, True), "accuracy")
-        for name, sizes in [(TWO, MEDIUM), (TEN, SMALL), (MANY, SMALL)]
+        for name, sizes in [(TWO, MEDIUM), (TEN, SMALL), (MANY, TINY)]
     ),
-    _from_graph(_BAYESIAN(), TWO, MEDIUM, *_BY_LU),
-    _from_graph(_BAYESIAN(), FLAT, MEDIUM, *_BY_LU),
-    _from_graph(_BAYESIAN(noise="probit"), TEN, (1_000, 2_000, 10_000), *_PROBIT_BY_LU),
-    _from_graph(_BAYESIAN(noise="probit"), MANY, (1_000, 2_000, 10_000), *_PROBIT_BY_LU),
+    _from_graph(_BAYESIAN(), TWO, SMALL, *_BY_LU),
+    _from_graph(_BAYESIAN(), FLAT, SMALL, *_BY_LU),
+    _from_graph(_BAYESIAN(noise="probit"), TEN, TINY, *_PROBIT_BY_LU),
+    _from_graph(_BAYESIAN(noise="probit"), MANY, TINY, *_PROBIT_BY_LU),
     Race(f"`sample(100)`: {TWO}", SMALL, partial(_sample, "gaussian")),
     Race(f"`sample(100)`, probit: {TWO}", SMALL, partial(_sample, "probit")),
     Race(f"`suggest(30)`: {TEN}", SMALL, partial(_suggest, TEN), "accuracy after"),
