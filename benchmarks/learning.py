@@ -155,7 +155,7 @@ def tv(options: Any) -> None:
                 row += [np.mean(found != clean), min(errors)]
             rows.append(row)
         print(
-            "{:6} error on the rows {:.4f} (k-NN {:.4f}), on new points {:.4f} (k-NN {:.4f})".format(
+            "{:6} error: fitted rows {:.4f} (k-NN {:.4f}), new points {:.4f} (k-NN {:.4f})".format(
                 name, *np.mean(rows, axis=0)
             ),
             flush=True,
