@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import entr
 
 from knncut.cuts.components import find_fragments, without
 from knncut.cuts.valleys import count_slices
@@ -77,4 +76,5 @@ def avoid_clumps(
 
 def _effective_count(sizes: Integers) -> float:
     """How many clusters of one size would tell as much about a row."""
-    return float(np.exp(entr(sizes / sizes.sum()).sum()))
+    shares = sizes / sizes.sum()
+    return float(np.exp(-shares @ np.log(shares)))

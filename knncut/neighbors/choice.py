@@ -34,10 +34,10 @@ def choose_search(cloud: Cloud, mode: str, workers: Workers) -> Search:
 
 def exact_search(cloud: Cloud, workers: Workers) -> TreeSearch | TileSearch | MetricSearch:
     """The fastest exact search over rows in memory."""
-    is_dense = not sparse.issparse(cloud.rows)
-    suits_tree = is_dense and cloud.rows.shape[1] <= MAX_TREE_COLUMNS
-    if cloud.metric == "euclidean" and cloud.period is None and not suits_tree:
-        return TileSearch(cloud, workers)
-    if cloud.metric in NORM_ORDERS and is_dense:
+    if cloud.metric not in NORM_ORDERS:
+        return MetricSearch(cloud, workers)
+    if cloud.rows.shape[1] <= MAX_TREE_COLUMNS or cloud.period is not None:
         return TreeSearch(cloud, workers)
-    return MetricSearch(cloud, workers)
+    if cloud.metric == "euclidean":
+        return TileSearch(cloud, workers)
+    return (MetricSearch if sparse.issparse(cloud.rows) else TreeSearch)(cloud, workers)

@@ -95,7 +95,8 @@ class TreeSearch(KeyedSearch):
     """Searches a `PointTree`, whose order is that of the points."""
 
     def __init__(self, cloud: Cloud, workers: Workers) -> None:
-        points = cloud.take().astype(np.float64, copy=False)
+        rows = cloud.take()
+        points = rows.toarray() if sparse.issparse(rows) else rows.astype(np.float64, copy=False)
         self._tree = PointTree(points, NORM_ORDERS[cloud.metric], cloud.period)
         super().__init__(self._tree.order, workers)
 

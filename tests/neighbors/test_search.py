@@ -132,3 +132,10 @@ def test_a_pair_exactly_at_the_radius_is_within_it(stored, n_columns, squared_ra
     expected = (cdist(X, X, "sqeuclidean") <= squared_radius) & ~np.eye(len(X), dtype=bool)
     found = knncut.epsilon_graph(stored(X), np.sqrt(squared_radius)).adjacency.toarray()
     assert np.array_equal(found, expected)
+
+
+@pytest.mark.parametrize("n_columns", [8, 12, 17])
+def test_sparse_and_dense_rows_give_the_same_cut(n_columns):
+    X = np.random.default_rng(0).random((800, n_columns))
+    cuts = [knncut.cheeger(rows, n_clusters=5).labels for rows in (X, sparse.csr_array(X))]
+    assert np.array_equal(*cuts)
