@@ -38,14 +38,21 @@ def descent_graph(X: np.ndarray) -> sparse.csr_array:
     return connect_neighbors(neighbors[:, 1:], squared, "gaussian", False, Workers())
 
 
-def leiden(adjacency: sparse.csr_array, resolution: float, seed: int = 0) -> np.ndarray:
+def as_igraph(adjacency: sparse.csr_array) -> Any:
+    import igraph
+
+    upper = sparse.triu(adjacency).tocoo()
+    graph = igraph.Graph(adjacency.shape[0], np.column_stack(upper.coords))
+    graph.es["weight"] = upper.data
+    return graph
+
+
+def leiden(graph: Any, resolution: float, seed: int = 0) -> np.ndarray:
     """igraph's Leiden, which is much faster than leidenalg's."""
     import igraph
 
     igraph.set_random_number_generator(random.Random(seed))
-    upper = sparse.triu(adjacency).tocoo()
-    graph = igraph.Graph(adjacency.shape[0], np.column_stack(upper.coords))
-    found = graph.community_leiden("modularity", weights=upper.data, resolution=resolution)
+    found = graph.community_leiden("modularity", weights="weight", resolution=resolution)
     return np.array(found.membership)
 
 
@@ -56,10 +63,10 @@ def leiden_for(
 
     Specks are not counted, as knncut does not count fragments.
     """
-    low, high, tried = 1e-4, 30.0, []
+    graph, low, high, tried = as_igraph(adjacency), 1e-4, 30.0, []
     for _ in range(14):
         resolution = np.sqrt(low * high)
-        labels = leiden(adjacency, resolution, seed)
+        labels = leiden(graph, resolution, seed)
         count = np.sum(np.bincount(labels) >= max(2, 0.02 * len(labels) / n_clusters))
         tried.append((abs(count - n_clusters), labels, resolution))
         if count == n_clusters:

@@ -99,7 +99,7 @@ def mnist(data: Data) -> str:
     resolution = peers.leiden_for(peers.descent_graph(floats), 10)[1]
 
     def descend_and_leiden(seed: int) -> np.ndarray:
-        return peers.leiden(peers.descent_graph(floats), resolution, seed)
+        return peers.leiden(peers.as_igraph(peers.descent_graph(floats)), resolution, seed)
 
     results = {
         "knncut": [(cut.labels, seconds) for cut, seconds in runs],

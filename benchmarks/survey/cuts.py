@@ -19,12 +19,15 @@ def _heat(case: Case, objective: str | None = None) -> Heat:
     def score(labels: np.ndarray) -> float:
         return adjusted_rand_score(case.truth, labels)
 
+    rivals = {
+        f"scikit-learn ({solver})": partial(peers.spectral, case.X, n_clusters, solver, k)
+        for solver in ("amg", "arpack")
+    }
+    if isinstance(case.X, knncut.Graph) and case.truth is not None:
+        rivals["Leiden"] = partial(peers.leiden, peers.as_igraph(case.X.adjacency), 1.0)
     return Heat(
         lambda: knncut.balanced_cut(case.X, objective=objective, **case.options).labels,
-        {
-            f"scikit-learn ({solver})": partial(peers.spectral, case.X, n_clusters, solver, k)
-            for solver in ("amg", "arpack")
-        },
+        rivals,
         None if case.truth is None else score,
     )
 

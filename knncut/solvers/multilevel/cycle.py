@@ -19,6 +19,9 @@ from knncut.solvers.multilevel.variation_step import variation_step
 _MIN_COARSEST = 60
 _COARSEST_PER_CLUSTER = 6
 _MAX_SWEEPS = 6
+_HURRIED_SWEEPS = 2
+_CHEAP_ARCS = 50_000
+_THICK_SHARE = 0.6
 
 
 class Candidate(NamedTuple):
@@ -108,12 +111,11 @@ class Cycle:
     ) -> float:
         self.workers.checkpoint()
         goal, patience = self._goal_on(level), self.effort.patience
-        score = refine(level, goal, partition, scratch, _MAX_SWEEPS, patience)
-        for width in bands:
-            frontier_share = np.count_nonzero(partition.frontier) / len(level.mass)
-            if not width.is_worthwhile(
-                frontier_share * len(level.indices), len(self.finest.indices)
-            ):
+        is_hurried = level is not self.finest and _is_all_frontier(level, partition)
+        sweeps = _HURRIED_SWEEPS if is_hurried else _MAX_SWEEPS
+        score = refine(level, goal, partition, scratch, sweeps, patience)
+        for width in () if _is_all_frontier(level, partition) else bands:
+            if not width.is_worthwhile(_frontier_arcs(level, partition), len(self.finest.indices)):
                 continue
             if variation_step(level, goal, partition, scratch, width.multiple, self.workers):
                 score = refine(level, goal, partition, scratch, _MAX_SWEEPS, patience)
@@ -126,3 +128,12 @@ class Cycle:
         largest = level.size.max(where=~level.held, initial=0)
         reachable = level.size.sum() // self.goal.n_clusters - largest
         return self.goal._replace(min_size=float(np.clip(reachable, 1, self.goal.min_size)))
+
+
+def _frontier_arcs(level: Level, partition: Partition) -> float:
+    return np.count_nonzero(partition.frontier) / len(level.mass) * len(level.indices)
+
+
+def _is_all_frontier(level: Level, partition: Partition) -> bool:
+    """Whether a large level has no thin boundary, as in social graphs. Polish gains little there."""
+    return _frontier_arcs(level, partition) > max(_CHEAP_ARCS, _THICK_SHARE * len(level.indices))
