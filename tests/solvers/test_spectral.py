@@ -125,6 +125,16 @@ def test_weights_over_24_powers_of_ten_give_a_finite_embedding():
     assert cut.value < 1e-4
 
 
+def test_a_small_graph_with_wild_weights_has_scipys_eigenvalues():
+    for seed in range(6):
+        upper = sparse.triu(knncut.Graph(nx.complete_bipartite_graph(3, 300)).adjacency)
+        upper.data = 10 ** np.random.default_rng(seed).uniform(-12, 12, upper.nnz)
+        weights = (upper + upper.T).toarray()
+        graph, expected = knncut.Graph(weights), linalg.eigvalsh(np.diag(weights.sum(0)) - weights)
+        found = eigenvalues_of(graph, knncut.spectral_embedding(graph, 30))
+        assert found == pytest.approx(expected[1:31], rel=1e-3, abs=1e-13 * expected[-1])
+
+
 def test_threads_and_row_order_do_not_matter():
     X = np.random.default_rng(0).random((12_000, 2))
     order = np.random.default_rng(1).permutation(len(X))

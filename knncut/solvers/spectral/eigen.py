@@ -26,6 +26,8 @@ MAX_VECTORS = 200
 MAX_DENSE = 2000
 
 _ALWAYS_DENSE = 120
+# Up to this many times that size, a dense solve is surer than LOBPCG and about as quick.
+_DENSE_FALLBACK = 3
 # LOBPCG needs this many.
 _VERTICES_PER_VECTOR = 5
 _BYTES_PER_ENTRY = 130
@@ -110,6 +112,8 @@ def _solve(
         if len(pairs.values) == width:
             allowed = _COARSE_TOLERANCE if depth else 2 * tolerance
             pairs, converged = filtered(*here, pairs, count, allowed, crew)
+        if not converged and len(level.mass) <= min(_DENSE_FALLBACK * small, MAX_DENSE):
+            return _dense_pairs(level, component)
         if not converged:
             pairs = Eigenpairs(pairs.values[:n_needed], pairs.vectors[:, :n_needed])
             invert = partial(multigrid().cycle, depth=depth)
