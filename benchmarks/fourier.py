@@ -1,15 +1,13 @@
-"""`FourierClassifier` beside scikit-learn's estimators, on the same data in the same run.
+"""The accuracy of `FourierClassifier` beside scikit-learn's estimators. The survey has its speed.
 
 Run ``python -m benchmarks.fourier DATA [--sections ...]``. DATA holds ``binary/*.npz`` and
-``points/{optdigits,usps}.npz``, each with arrays X and y. Times are wall-clock seconds to tune,
-fit and predict, and every figure is a mean over the seeds.
+``points/{optdigits,usps}.npz``, each with arrays X and y. Times are wall-clock seconds to
+tune, fit and predict, and every figure is a mean over the seeds.
 """
 
 import argparse
 import time
-import tracemalloc
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +34,6 @@ def smooth(points: np.ndarray) -> np.ndarray:
     return expit(2 * wave + 2 * (points**2).mean(axis=1) - 0.7)
 
 
-def smooth_in_first(n_features: int, points: np.ndarray) -> np.ndarray:
-    return smooth(points[:, :n_features])
-
-
 def ripple(points: np.ndarray) -> np.ndarray:
     """Rings about an off-centre point."""
     return 0.5 + 0.35 * np.cos(8 * ((points - 0.3) ** 2).sum(axis=1))
@@ -50,27 +44,18 @@ def ball(points: np.ndarray) -> np.ndarray:
     return np.where(np.linalg.norm(points - 0.5, axis=1) < 0.35, 0.8, 0.2)
 
 
-def sloped_ball(points: np.ndarray) -> np.ndarray:
-    """The same jump on a slope, which no sigmoid of a blurred fit can restore."""
-    return 0.7 * ball(points) + 0.3 * points[:, 0]
-
-
 def box(points: np.ndarray) -> np.ndarray:
     """Jumps along the axes on a slope: what trees are built for."""
     return 0.1 + 0.5 * (np.abs(points - 0.5) < 0.3).all(axis=1) + 0.3 * points[:, 0]
 
 
 def synthetic(
-    truth: Probability, n: int, m: int, seeds: list[int], n_queries: int, correlated: bool = False
+    truth: Probability, n: int, m: int, seeds: list[int], n_queries: int
 ) -> Iterator[Split]:
-    """Draw uniform features, or normal ones with correlation 0.9, and their labels."""
+    """Draw uniform features and their labels."""
     for seed in seeds:
         rng = np.random.default_rng(seed)
-        if correlated:
-            shared, own = rng.normal(size=(n + n_queries, 1)), rng.normal(size=(n + n_queries, m))
-            points = 0.5 + (np.sqrt(0.9) * shared + np.sqrt(0.1) * own) / 5
-        else:
-            points = rng.random((n + n_queries, m))
+        points = rng.random((n + n_queries, m))
         eta = truth(points)
         yield points[:n], points[n:], (rng.random(n) < eta[:n]).astype(int), eta[n:]
 
@@ -115,16 +100,9 @@ def compare(
     )
 
 
-def speed(options: argparse.Namespace, correlated: bool = False) -> None:
-    """Fit a million rows and predict another million."""
-    for m in (1, 2, 3):
-        splits = synthetic(smooth, 10**6, m, options.seeds, 10**6, correlated)
-        compare(f"{'correlated' if correlated else 'smooth'} n=1000000 m={m}", splits, rmse)
-
-
 def errors(options: argparse.Namespace) -> None:
     """Measure the distance to known probabilities."""
-    for truth in (smooth, ripple, ball, sloped_ball, box):
+    for truth in (smooth, ripple, ball, box):
         for n in options.sizes if truth.__name__ in options.shapes else ():
             for m in (1, 2, 3):
                 splits = synthetic(truth, n, m, options.seeds, 100_000)
@@ -144,14 +122,6 @@ def digits(name: str, options: argparse.Namespace) -> None:
     compare(name, iter(splits), accuracy, GridSearchCV(SVC(), grid, cv=3, n_jobs=-1))
 
 
-def features(options: argparse.Namespace) -> None:
-    """Take more than three features, of which some or all matter."""
-    for used, m in ((3, 6), (3, 20), (6, 6)):
-        truth = partial(smooth_in_first, used)
-        splits = synthetic(truth, 100_000, m, options.seeds, 100_000)
-        compare(f"smooth in {used} of {m} n=100000", splits, rmse)
-
-
 def nystroem(options: argparse.Namespace) -> None:
     """Try the case that favours a Gaussian kernel."""
     pipeline = make_pipeline(Nystroem(random_state=0), LogisticRegression(max_iter=1000))
@@ -159,18 +129,6 @@ def nystroem(options: argparse.Namespace) -> None:
     tuned = GridSearchCV(pipeline, grid, scoring="neg_brier_score", cv=3, n_jobs=-1)
     splits = synthetic(smooth, 10_000, 2, options.seeds, 100_000)
     compare("smooth n=10000 m=2, Nystroem", splits, rmse, tuned)
-
-
-def memory(options: argparse.Namespace) -> None:
-    """Print the peak of what a fit allocates."""
-    for m, sizes in ((3, (10**5, 10**6, 4 * 10**6)), (20, (10**4, 10**5, 4 * 10**5))):
-        for n in sizes:
-            X, _, y, _ = next(synthetic(smooth, n, m, [0], 0))
-            tracemalloc.start()
-            FourierClassifier().fit(X, y)
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-            print(f"n={n} m={m}: peak {peak / 1e6:.0f} MB for X of {X.nbytes / 1e6:.0f} MB")
 
 
 def schedules(options: argparse.Namespace) -> None:
@@ -186,27 +144,23 @@ def schedules(options: argparse.Namespace) -> None:
 
 
 SECTIONS: dict[str, Callable[[argparse.Namespace], None]] = {
-    "speed": speed,
-    "correlated": lambda options: speed(options, correlated=True),
     "errors": errors,
     "binary": binary,
     "optdigits": lambda options: digits("optdigits", options),
     "usps": lambda options: digits("usps", options),
-    "features": features,
     "nystroem": nystroem,
-    "memory": memory,
     "schedules": schedules,
 }
 
 
 def main() -> None:
-    shapes = ["smooth", "ripple", "ball", "sloped_ball", "box"]
+    shapes = ["smooth", "ripple", "ball", "box"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2, 3, 4])
     parser.add_argument("--shapes", nargs="+", choices=shapes, default=shapes, help="for errors")
-    parser.add_argument("--sizes", nargs="+", type=int, default=[10**4, 10**5, 10**6])
+    parser.add_argument("--sizes", nargs="+", type=int, default=[10**4, 10**5])
     options = parser.parse_args()
     for section in options.sections:
         SECTIONS[section](options)

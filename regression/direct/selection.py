@@ -17,10 +17,10 @@ from regression.threads import spread
 _TRIAL_SIZE = 96
 _CHECK_SIZE = 250
 _MIN_FINAL_SIZE = 160
-_MAX_SECOND_SIZE = 300
+_MAX_SECOND_SIZE = 500
 _FUNCTIONS_PER_FREEDOM = 2
 _CROWDED = 0.7  # a fit that uses this share of its functions wants an unknown number more
-_FULL = 0.97  # a fit that uses this share says little about how a larger one should be tuned
+_FULL = 0.9  # a fit that uses this share says little about how a larger one should be tuned
 _MIN_SHARE = 1 / 8
 _MAX_CROSS_FEATURES = 100
 _LENGTH_STEP = 3.0
@@ -92,7 +92,7 @@ def fit_finalists(
         leaders.append(_tune_stretch(kernel, leaders) if few_features else kernel)
 
     if min(leaders, key=_Trial.loss).share_used > _CROWDED:
-        leaders = [leader.enlarged() for leader in _contenders(leaders)]
+        leaders = [leader.enlarged() for leader in leaders]
     leaders = _contenders(leaders)
     # On many points a second basis would cost another pass, for little gain.
     leaders = leaders if sample.is_complete else leaders[:1]
@@ -129,7 +129,10 @@ def _tune_stretch(plain: _Trial, rivals: list[_Trial]) -> _Trial:
 
     The axes go first, or noise from features that do not matter would tilt the oblique step.
     """
-    features_per_point = len(plain.coordinates) / len(plain.pilot)
+    # Where one class dominates, only the others' points tell which directions matter.
+    sizes = np.count_nonzero(plain.pilot.counts, axis=1)
+    telling = np.clip(2 * (sizes.sum() - sizes.max()), 1, len(plain.pilot))
+    features_per_point = len(plain.coordinates) / telling
     best, guide = plain, min([plain, *rivals], key=_Trial.loss)
     for _ in range(_STRETCH_STEPS):
         trial = _stretched(best, guide, obliqueness=0)

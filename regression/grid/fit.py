@@ -80,9 +80,10 @@ class GridFit:
 
     def smoother(self) -> GridSmoother:
         """Fit both folds together."""
-        # Twice the data supports a higher cutoff, by an exponent between those for a jump,
-        # 1 / (m + 1), and for two derivatives, 1 / (m + 4).
-        penalty = self._best.penalty.scaled(2 ** (1 / (len(self._cells) + 3)))
+        # Twice the data supports a higher cutoff: for k derivatives, by 2^(1 / (m + 2k)). Rougher
+        # functions than the penalty expects want a little more.
+        penalty = self._best.penalty
+        penalty = penalty.scaled(2 ** (1 / (len(self._cells) + 2 * penalty.order - 1)))
         start = self._best.coefficients.mean(axis=1, keepdims=True)
         coefficients = self._solve(penalty, start, final=True)
         table = self._prior + synthesise(coefficients, self._cells, whole=True)

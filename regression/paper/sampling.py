@@ -23,8 +23,8 @@ class Bounds(NamedTuple):
 def star_discrepancy(points: ArrayLike) -> Bounds:
     """Bound the largest gap between a box [0, x)'s volume and its share of the points.
 
-    The result is exact in one dimension. In m dimensions it comes from a grid of up to four
-    million cells, and the bounds are at most about m / 2^(22/m) apart.
+    The result is exact in one dimension, and for n points in m dimensions while n^m is under four
+    million. Beyond, it comes from a grid, and the bounds are at most about m / 2^(22/m) apart.
 
     Parameters
     ----------
@@ -43,15 +43,20 @@ def star_discrepancy(points: ArrayLike) -> Bounds:
     if n_features == 1 or side < 2:
         return Bounds(marginal, marginal if n_features == 1 else 1.0)
 
-    # Entry i of `share` and of `volume` belongs to the box with its far corner at i / side.
-    shape = (side + 1,) * n_features
-    corner = np.minimum((cube * side).astype(np.intp) + 1, side)
-    share = np.bincount(np.ravel_multi_index(tuple(corner.T), shape), minlength=np.prod(shape))
-    share = reduce(np.cumsum, range(n_features), share.reshape(shape) / n_points)
-    volume = reduce(np.multiply.outer, [np.linspace(0, 1, side + 1)] * n_features)
+    # On few points the grid's lines go through them, and the worst box has its corner on the grid.
+    is_exact = n_points < side
+    lines = [np.r_[0, np.sort(x), 1] if is_exact else np.linspace(0, 1, side + 1) for x in cube.T]
+    # Entry i of `share` and of `volume` belongs to the box with its far corner at line i.
+    corners = [np.searchsorted(own[:-1], x, "right") for own, x in zip(lines, cube.T, strict=True)]
+    volume = reduce(np.multiply.outer, lines)
+    share = np.bincount(np.ravel_multi_index(corners, volume.shape), minlength=volume.size)
+    share = reduce(np.cumsum, range(n_features), share.reshape(volume.shape) / n_points)
     inner, outer = (slice(-1),) * n_features, (slice(1, None),) * n_features
     lower = max(marginal, np.abs(share - volume).max())
-    upper = max(lower, (share[outer] - volume[inner]).max(), (volume[outer] - share[inner]).max())
+    upper = max(lower, (share[outer] - volume[inner]).max())
+    if is_exact:
+        return Bounds(float(upper), float(upper))
+    upper = max(upper, (volume[outer] - share[inner]).max())
     return Bounds(float(lower), float(upper))
 
 

@@ -13,6 +13,7 @@ from regression.threads import blocks
 
 MAX_NUFFT_FEATURES = 3
 _VALUES_PER_BLOCK = 1 << 21
+_FEW_VALUES = 10_000  # quicker to sum than to plan a transform for
 _CG_TOLERANCE = 1e-11
 
 
@@ -79,7 +80,7 @@ SOLVERS = {"primal": solve_primal, "dual": solve_dual, "nufft": solve_nufft}
 
 def evaluate(coefficients: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Evaluate a real trigonometric polynomial at points of shape (n, m)."""
-    if coefficients.ndim <= MAX_NUFFT_FEATURES:
+    if coefficients.ndim <= MAX_NUFFT_FEATURES and coefficients.size * len(points) > _FEW_VALUES:
         return _nufft(2, coefficients.shape, points, coefficients).real.copy()
     frequencies = _frequencies(coefficients.shape)
     amplitudes = (coefficients.real - coefficients.imag).ravel()

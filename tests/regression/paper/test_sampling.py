@@ -16,11 +16,12 @@ def exhaustive_discrepancy(points):
 
 @pytest.mark.parametrize(("m", "gap"), [(1, 0), (2, 0.001), (3, 0.02), (4, 0.1)])
 @pytest.mark.parametrize("decimals", [1, 12])
-def test_discrepancy_bounds_hold(rng, m, gap, decimals):
+@pytest.mark.parametrize("copies", [1, 200])
+def test_discrepancy_bounds_hold(rng, m, gap, decimals, copies):
     points = (0.9 * rng.random((12, m))).round(decimals)
-    lower, upper = star_discrepancy(points)
+    lower, upper = star_discrepancy(points.repeat(copies, axis=0))
     assert lower - 1e-12 <= exhaustive_discrepancy(points) <= upper + 1e-12
-    assert upper - lower <= gap
+    assert upper - lower <= (gap if copies > 1 else 0)
 
 
 def test_discrepancy_of_independent_points_falls_as_a_square_root(rng):
