@@ -179,7 +179,7 @@ RACES = [
     _fit_race(_FIT + "6 features, 80% repeated rows", SIZES, n_features=6, distinct=0.2),
     _fit_race(_FIT + "6 features, a rare class", SIZES, n_features=6, rarity=5),
     _fit_race(_FIT + "6 features, 10 classes", SMALL, n_features=6, n_classes=10),
-    _fit_race(_FIT + "2 features, 200 classes", (5_000, 50_000), n_features=2, n_classes=200),
+    _fit_race(_FIT + "2 features, 200 classes", (30_000,), n_features=2, n_classes=200),
     _fit_race("`partial_fit`, `end_stream`: 2 features", SIZES, _streamed, n_features=2),
     *(_predict_race("predict", n_features) for n_features in (3, 6)),
     *(_predict_race(method, 6) for method in ("predict_proba", "decision_function", "score")),
