@@ -11,6 +11,7 @@ from knncut.neighbors.tree_kernels import Nodes, Tree, split_nodes, summarize_no
 from knncut.neighbors.walk_kernels import LANES, Batch, Queries, Space, find_nearest, find_within
 from knncut.points.cloud import NORM_ORDERS, Cloud
 from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.lanes import zeros as aligned_zeros
 from knncut.runtime.workers import Workers, blocks
 
 # Up to here the tree is as fast as the tiles on rows that fill their space, and faster on others.
@@ -18,7 +19,6 @@ MAX_TREE_COLUMNS = 16
 
 _MIN_QUERIES_PER_TASK = 1024
 _MAX_KEYS_PER_TASK = 2**16
-_CACHE_LINE = 64
 
 
 class PointTree:
@@ -82,11 +82,7 @@ class PointTree:
         return sparse.csr_array((marks, found, indptr), shape=(len(queries), len(self.order)))
 
     def _batch(self, k: int) -> Batch:
-        """Scratch that starts on a cache line, since vector stores across two lines are slow."""
-        n_words = (1 + k + self.points.shape[1]) * LANES
-        memory = np.empty(n_words + _CACHE_LINE // 8, dtype=np.int64)
-        start = -memory.ctypes.data % _CACHE_LINE // 8
-        rows = memory[start : start + n_words].reshape(-1, LANES)
+        rows = aligned_zeros((1 + k + self.points.shape[1], LANES)).view(np.int64)
         stack = np.empty(len(self._nodes.child) + 1, dtype=np.int32)
         return Batch(rows[1 + k :].view(np.float64), rows[0], rows[1 : 1 + k], stack)
 

@@ -135,5 +135,5 @@ def _frontier_arcs(level: Level, partition: Partition) -> float:
 
 
 def _is_all_frontier(level: Level, partition: Partition) -> bool:
-    """Whether a large level has no thin boundary, as in social graphs. Polish gains little there."""
+    """Whether a large level has no thin boundary to polish, as in social graphs."""
     return _frontier_arcs(level, partition) > max(_CHEAP_ARCS, _THICK_SHARE * len(level.indices))
