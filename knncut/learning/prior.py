@@ -22,6 +22,8 @@ _MAX_COMPLETE = 800
 _MAX_DEGREE = 1000
 _POWER_ERROR = 1e-4
 _INVERSE_ERROR = 0.4
+# No polynomial of a usable degree inverts more of the spectrum. The iterations make up the rest.
+_MAX_INVERTED_RANGE = 5e4
 
 
 class Prior:
@@ -95,6 +97,7 @@ class Prior:
         floor = least * 2.0 ** round(np.log2(max(floor / least, 1)))
         if self.complete:
             return _scale_along(self.basis, 1 / (self.stiffness + floor))
+        floor = max(floor, (self._top / _MAX_INVERTED_RANGE) ** self.alpha)
         n_factors = int(np.ceil(self.alpha / 2))
         factor = self._fit(
             ("inverse", floor),
@@ -122,7 +125,7 @@ class Prior:
             nodes = low + (self._top - low) * (1 - np.cos(angles)) / 2
             values = function(nodes)
             polynomial, _ = Chebyshev.fit(
-                nodes, values, degree, domain=[0, self._top], w=1 / values, full=True
+                nodes, values, degree, domain=[0, self._top], w=values.min() / values, full=True
             )
             if np.abs(polynomial(nodes) / values - 1).max() <= tolerance:
                 return self._polynomials.setdefault(name, polynomial)

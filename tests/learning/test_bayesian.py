@@ -97,6 +97,15 @@ def test_labels_far_firmer_than_the_prior_are_interpolated(exact):
     assert np.mean(light.transduction_ == firm.transduction_) > 0.99
 
 
+def test_a_spectrum_too_wide_for_a_polynomial_is_still_solved(monkeypatch):
+    graph, y = nx.path_graph(700), {0: 0, 200: 0, 350: 1, 690: 1}
+    dense = knncut.BayesianGraphClassifier().fit(graph, y)
+    for name, value in {"_MAX_COMPLETE": 0, "_MAX_DEGREE": 12, "_MAX_INVERTED_RANGE": 20}.items():
+        monkeypatch.setattr(prior, name, value)
+    found = knncut.BayesianGraphClassifier().fit(graph, y)
+    assert found.function_ == pytest.approx(dense.function_, abs=0.01)
+
+
 def test_probit_refuses_a_posterior_that_does_not_exist():
     graph = nx.disjoint_union(nx.path_graph(3), nx.path_graph(3))
     with pytest.raises(ValueError, match="positive tau"):
