@@ -57,17 +57,17 @@ def leiden(graph: Any, resolution: float, seed: int = 0) -> np.ndarray:
 
 
 def leiden_for(
-    adjacency: sparse.csr_array, n_clusters: int, seed: int = 0
+    adjacency: sparse.csr_array, n_clusters: int, seed: int = 0, speck: float = 0.02
 ) -> tuple[np.ndarray, float]:
     """Leiden's labels at a resolution that gives n_clusters, or nearly, and that resolution.
 
-    Specks are not counted, as knncut does not count fragments.
+    Clusters under `speck` times an even share are not counted, as knncut does not count fragments.
     """
     graph, low, high, tried = as_igraph(adjacency), 1e-4, 30.0, []
     for _ in range(14):
         resolution = np.sqrt(low * high)
         labels = leiden(graph, resolution, seed)
-        count = np.sum(np.bincount(labels) >= max(2, 0.02 * len(labels) / n_clusters))
+        count = np.sum(np.bincount(labels) >= max(2, speck * len(labels) / n_clusters))
         tried.append((abs(count - n_clusters), labels, resolution))
         if count == n_clusters:
             break
