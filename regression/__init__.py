@@ -1,15 +1,15 @@
 """Class probabilities by Fourier-regularised least squares, with no graph."""
 
 from regression.classifier import FourierClassifier
-from regression.paper.sampling import Bounds, fill_distance, mesh_norm, star_discrepancy
-from regression.paper.schedules import (
+from regression.sampling import Bounds, fill_distance, mesh_norm, star_discrepancy
+from regression.schedules import (
     Schedule,
     convergent_schedule,
     discrepancy_schedule,
     mesh_norm_schedule,
 )
-from regression.paper.torus import TorusRegressor
 from regression.solve import ConvergenceError
+from regression.torus import TorusRegressor
 
 __all__ = [
     "Bounds",

@@ -7,16 +7,17 @@ from functools import partial
 
 import numpy as np
 
-from regression.direct.ridge import RidgeFit
-from regression.direct.selection import fit_finalists
-from regression.grid.cells import MAX_FEATURES, histogram
-from regression.grid.fit import GridFit
+from regression.cells import MAX_FEATURES, cells_per_axis, histogram
+from regression.grid import GridFit
 from regression.link import Clip, Link, choose_link
+from regression.migrations import State, upgrade_counts
 from regression.model import Member, Model
+from regression.ridge import RidgeFit
 from regression.rows import Rows, Source
 from regression.sample import Sample, Sampler
 from regression.scaling import CubeMap, candidate_maps, linear_map
 from regression.scores import HeldOut, best_share, fitted_classes
+from regression.selection import fit_finalists
 from regression.threads import own_threads
 
 _SAMPLE_POINTS = 8192
@@ -108,6 +109,11 @@ class Stream:
         self._model: Model | None = None
         if trainer.domain is not None and trainer.may_use_grid(len(trainer.domain)):
             self._maps = [linear_map(trainer.domain)]
+
+    def __setstate__(self, state: State) -> None:
+        vars(self).update(state)
+        if isinstance(counts := self._counts, np.ndarray):
+            self._counts = upgrade_counts(counts, cells_per_axis(counts.ndim - 3, counts.shape[1]))
 
     def add(self, rows: Rows) -> None:
         """Take in more rows."""

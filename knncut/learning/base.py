@@ -104,6 +104,12 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
     def _check_parameters(self) -> None:
         raise NotImplementedError
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_known" in state:  # as version 0.1.0 pickled it
+            likeliest = state["label_distributions_"].argmax(axis=1)
+            state["_codes"] = np.where(state.pop("_known"), likeliest, UNLABELED)
+        super().__setstate__(state)
+
     def _learn(self, task: Task, workers: Workers) -> Floats:
         raise NotImplementedError
 

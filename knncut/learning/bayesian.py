@@ -165,6 +165,17 @@ class BayesianGraphClassifier(GraphClassifier):
             picks = most_informative(task, factor, total, self._doubt, count, workers)
         return rank_rows(self.graph_.canonical, task, picks, count)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_prior" in state:  # as version 0.1.0 pickled it
+            task, first = state["_task"], state.pop("_prior")
+            vertices = np.flatnonzero(task.labeled)
+            with Workers() as workers:
+                prior = Prior(task, first.alpha, first.tau, _FITTING_MODES, state["_seed"], workers)
+                state["_precision"] = Precision(prior, vertices, workers)
+            state["_noise"] = task.n_votes.sum() / state.pop("_label_sharpness").sum()
+            state["_sharpness"] = state["_sharpness"][vertices]
+        super().__setstate__(state)
+
     def _check_parameters(self) -> None:
         check_number("alpha", self.alpha)
         check_number("gamma", self.gamma)

@@ -33,14 +33,17 @@ class PointIndex:
     """
 
     def __init__(self, rows: Rows, distinct: Integers, metric: Metric) -> None:
-        self._metric, self._is_large = metric, is_large(rows)
-        self._source = rows if self._is_large else rows[distinct], distinct
-        self.is_streamed = (
-            self._is_large and type(rows) is not np.ndarray and metric in FAST_METRICS
-        )
+        self._metric = metric
+        self._source: Any = (rows, distinct) if is_large(rows) else (rows[distinct], slice(None))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "search"}
+        return {"_source": self._source, "_metric": self._metric}
+
+    @cached_property
+    def is_streamed(self) -> bool:
+        """Whether each search reads all the rows again."""
+        rows = self._source[0]
+        return is_large(rows) and type(rows) is not np.ndarray and self._metric in FAST_METRICS
 
     @cached_property
     def search(self) -> "_EuclideanQuery | _MetricQuery":
@@ -53,7 +56,7 @@ class PointIndex:
         with Workers() as workers:
             if self.is_streamed:
                 return _StreamQuery(open_large(rows, to_unit, workers)[0], distinct, to_unit)
-            if self._is_large:
+            if is_large(rows):
                 rows = check_table(rows).rows[distinct]
             if self._metric not in FAST_METRICS:
                 return _MetricQuery(rows, self._metric, workers)

@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from regression import trigonometric
 from regression.checks import check_present, check_weights
-from regression.paper import trigonometric
-from regression.paper.schedules import check_order, convergent_schedule
+from regression.schedules import check_order, convergent_schedule
 
 _MAX_MODES = 1 << 21
 _MAX_MATRIX_SIDE = 5000

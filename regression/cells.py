@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from regression.grid.cosines import inner_cells
+from regression.cosines import MARGIN, inner_cells
+from regression.migrations import State, upgrade_smoother
 from regression.rows import Rows
 from regression.scaling import CubeMap
 from regression.threads import blocks, spread
@@ -16,10 +17,9 @@ _CELLS_PER_AXIS = {1: 4096, 2: 256, 3: 64}
 _MAX_COUNTS_PER_FOLD = 1 << 23
 
 
-def _position(coordinates: np.ndarray, side: int) -> np.ndarray:
+def _position(coordinates: np.ndarray, side: int, margin: float = MARGIN) -> np.ndarray:
     """Convert coordinates in [0, 1] to units of cells. Even 1 falls in an inner cell."""
-    held = inner_cells(side)
-    return coordinates * (len(held) - 1e-6) + held.start
+    return coordinates * (side * (1 - 2 * margin) - 1e-6) + side * margin
 
 
 def cells_per_axis(n_features: int, n_classes: int) -> int:
@@ -73,9 +73,13 @@ class GridSmoother:
 
     table: np.ndarray  # (n_fitted_classes, *cells)
     snaps: dict[int, tuple[np.ndarray, np.ndarray]]
+    margin: float = MARGIN
+
+    def __setstate__(self, state: State) -> None:
+        vars(self).update(upgrade_smoother(state))
 
     def __call__(self, coordinates: np.ndarray) -> np.ndarray:
-        position = _position(coordinates, self.table.shape[-1])
+        position = _position(coordinates, self.table.shape[-1], self.margin)
         for axis, (knots, centres) in self.snaps.items():
             position[axis] = np.interp(position[axis], knots, centres)
         position -= 0.5

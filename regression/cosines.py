@@ -17,10 +17,13 @@ Shape = tuple[int, ...]
 # On short axes a matrix product beats the fast transform.
 _MAX_MATRIX_CELLS = 256
 
+# The share of an axis that is empty at each end.
+MARGIN = 1 / 8
+
 
 def inner_cells(n_cells: int, whole: bool = False) -> range:
     """Return which of an axis's cells are held."""
-    margin = 0 if whole else n_cells // 8
+    margin = 0 if whole else int(n_cells * MARGIN)
     return range(margin, n_cells - margin)
 
 

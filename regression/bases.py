@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
+from regression.migrations import State, upgrade_landmarks
 from regression.threads import blocks
 
 # A factor cos(π l x) multiplies a mode's penalty by _COST * l**_POWER.
@@ -43,7 +44,15 @@ class CosineCross:
         if n_features > _MAX_MODES:
             raise ValueError(f"basis='cross' takes up to {_MAX_MODES} features, not {n_features}.")
         max_size = min(max_size, _MAX_MODES, 4 * n_points)
-        modes = _cheapest_modes(n_features, max(max_size, n_features))
+        self._tabulate(_cheapest_modes(n_features, max(max_size, n_features)))
+
+    def __setstate__(self, state: State) -> None:
+        if "_modes" in state:  # as version 0.1.0 pickled it
+            self._tabulate(state.pop("_modes"))
+        vars(self).update(state)
+
+    def _tabulate(self, modes: list[tuple[float, int, int, int]]) -> None:
+        n_features = 1 + max(axis for _, _, axis, _ in modes)
         self.size = len(modes) - 1
         self._penalties = np.array([penalty for penalty, *_ in modes[1:]])
         factors: list[list[tuple[int, int]]] = [[]]
@@ -95,13 +104,17 @@ class MaternLandmarks:
         landmarks = _spread_landmarks(self._rate * points, min(max_size, int(worthwhile)))
         # With two more columns here and two more rows of points, one product gives |x - z|².
         self._left = np.c_[-2 * landmarks, (landmarks**2).sum(axis=1), np.ones(len(landmarks))]
+        # So that both precisions have the same functions.
+        self._rounded_left = self._left.astype(np.float32)
         self.size = len(landmarks) + (0 if stretch is None else len(coordinates))
+
+    def __setstate__(self, state: State) -> None:
+        vars(self).update(upgrade_landmarks(state))
 
     def __call__(self, coordinates: np.ndarray, dtype: type = np.float64) -> np.ndarray:
         centred, n_bumps = coordinates - self._centre, len(self._left)
         values: np.ndarray = np.empty((self.size, centred.shape[1]), dtype)
-        rounded = self._left.astype(np.float32)  # so that both precisions have the same functions
-        _matern(rounded, self._rate * self._stretched(centred), out=values[:n_bumps])
+        _matern(self._rounded_left, self._rate * self._stretched(centred), out=values[:n_bumps])
         values[n_bumps:] = _LINEAR_SLOPE * self._rate * centred[: self.size - n_bumps]
         return values
 

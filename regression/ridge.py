@@ -10,7 +10,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from regression.direct.bases import Basis
+from regression.bases import Basis
 from regression.rows import Rows, Source
 from regression.sample import Sample
 from regression.scaling import CubeMap

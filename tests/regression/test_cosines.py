@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from regression.grid.cosines import analyse, synthesise
+from regression.cosines import analyse, synthesise
 
 
 @pytest.mark.parametrize("cells", [(16, 8), (512, 8), (8, 512)])

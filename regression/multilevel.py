@@ -9,7 +9,7 @@ from math import prod
 
 import numpy as np
 
-from regression.grid.cosines import Penalty, Shape, analyse, cells_for, synthesise
+from regression.cosines import Penalty, Shape, analyse, cells_for, synthesise
 
 
 class EmptyRegionCorrection:

@@ -9,9 +9,9 @@ from itertools import product
 
 import numpy as np
 
-from regression.grid.cells import ATOM_SHARE, GridSmoother, cells_per_axis, find_snaps
-from regression.grid.cosines import Penalty, Shape, analyse, cells_for, coarsen, resize, synthesise
-from regression.grid.multilevel import EmptyRegionCorrection
+from regression.cells import ATOM_SHARE, GridSmoother, cells_per_axis, find_snaps
+from regression.cosines import Penalty, Shape, analyse, cells_for, coarsen, resize, synthesise
+from regression.multilevel import EmptyRegionCorrection
 from regression.sample import Sample
 from regression.scaling import CubeMap
 from regression.scores import HeldOut, fitted_classes

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from regression.direct import ridge
-from regression.direct.bases import CosineCross, MaternLandmarks
+from regression import ridge
+from regression.bases import CosineCross, MaternLandmarks
 from regression.rows import Rows
 from regression.sample import Sampler
 from regression.scaling import linear_map

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from regression.direct.bases import Basis, CosineCross, MaternLandmarks
-from regression.direct.ridge import RidgeFit
+from regression.bases import Basis, CosineCross, MaternLandmarks
+from regression.ridge import RidgeFit
 from regression.rows import Source
 from regression.sample import Sample
 from regression.scaling import CubeMap

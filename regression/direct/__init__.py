@@ -1,1 +1,0 @@
-"""Any number of features: a few hundred basis functions, and a direct solve."""

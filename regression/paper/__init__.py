@@ -1,1 +1,0 @@
-"""The paper's estimator, with its measures of a sample and its schedules."""
