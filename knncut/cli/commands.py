@@ -134,7 +134,7 @@ def _infer(graph: Graph, seeds: Integers, n_classes: int, args: Namespace) -> In
 
     objective = OBJECTIVES[args.objective] if args.objective else default_objective(graph)
     task = pose_task(graph.canonical, seeds, n_classes)
-    with Workers(args.jobs) as workers, single_threaded_blas():
+    with Workers(args.jobs, None) as workers, single_threaded_blas():
         classes = seeded_cut(task, objective, Settings(args.effort, args.seed, workers))
     if n_unreached := np.sum(task.vertex_of_row < 0):
         warn(f"{n_unreached:,} nodes are in components that hold no label, so they stay blank.")

@@ -81,7 +81,7 @@ class Survey:
         floor = self._min_size or 1
         room = np.minimum(self._graph.canonical.copies, floor).sum() // floor
         by_size = max(2, self._graph.n_vertices // _MIN_MEAN_SIZE)
-        most = int(min(MAX_AUTO_CLUSTERS, room, by_size))
+        most = int(min(MAX_AUTO_CLUSTERS, max(1, room), by_size))
         halved = {most >> step for step in range(most.bit_length())}
         self.rate({count for count in _SMALL_COUNTS | halved if count <= most}, "fast")
         checked = {1}

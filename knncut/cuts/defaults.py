@@ -20,6 +20,9 @@ _LOPSIDED = 0.8
 # Bollobás, Sarkar and Walters, 2005). Along a curve it does so for much larger k.
 _SAFE_K_PER_LOG = 0.75
 _MIN_SAFE_DIMENSION = 1.5
+# Any k + 1 outliers make a component. A cluster is well above that, and a share of an even one.
+_MIN_SIZE_PER_K = 1.5
+_MIN_SHARE = 0.01
 
 
 def choose_fragments(
@@ -28,9 +31,10 @@ def choose_fragments(
     """The small components, unless they are real and the rest has too few clusters of its own."""
     canonical = graph.canonical
     fragments = find_fragments(canonical, n_clusters)
-    n_fragments = len(np.unique(canonical.component[fragments]))
+    sizes = np.unique(canonical.component[fragments], return_counts=True)[1]
+    n_fragments = len(sizes)
     n_cuts_needed = n_clusters - (graph.n_components - n_fragments)
-    if 0 < n_fragments <= n_cuts_needed and _gaps_are_real(graph):
+    if 0 < n_fragments <= n_cuts_needed and _could_be_cluster(graph, sizes.min(), n_clusters):
         edges = without(canonical.edges, fragments)
         rest = Problem(edges, canonical.copies[~fragments], objective, n_clusters)
         labels = solve_multilevel(rest, replace(settings, effort="fast", start=None))
@@ -38,8 +42,11 @@ def choose_fragments(
     return fragments
 
 
-def _gaps_are_real(graph: Graph) -> bool:
+def _could_be_cluster(graph: Graph, size: int, n_clusters: int) -> bool:
+    """Whether a component of so many vertices is more than a few outliers, or a gap by chance."""
     if graph.k is None or graph.mutual or (graph.intrinsic_dim or 0) < _MIN_SAFE_DIMENSION:
+        return False
+    if size < max(_MIN_SIZE_PER_K * graph.k, _MIN_SHARE * graph.n_vertices / n_clusters):
         return False
     return bool(graph.k >= _SAFE_K_PER_LOG * np.log(graph.n_vertices))
 

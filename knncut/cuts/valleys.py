@@ -8,8 +8,8 @@ from knncut.graph.graph import Graph
 from knncut.runtime.arrays import Integers
 
 # Halving n structureless points in d dimensions has a conductance of c (k / n)^(1/d). For Gaussian
-# clouds c is about 0.03 d, up to d = 10. A boundary is in a valley below three fifths of that.
-_VALLEY_PER_DIMENSION = 0.018
+# clouds c is about 0.03 d, up to d = 10. A boundary is in a valley below two thirds of that.
+_VALLEY_PER_DIMENSION = 0.02
 _MAX_DIMENSION = 10
 
 

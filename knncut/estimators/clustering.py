@@ -108,7 +108,15 @@ class CutClustering(ClusterMixin, GraphEstimator):
         self.labels_, self.value_ = self.cut_.labels, self.cut_.value
         self.n_clusters_ = self.cut_.n_clusters
         self._confidence: Floats | None = None
+        # Users may edit `labels_`, and kernels index by these.
+        self._labels = self.labels_.copy()
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "labels_" in state and "_labels" not in state:  # as version 0.1.0 pickled it
+            state["_labels"] = state["labels_"].copy()
+            state["n_clusters_"] = int(state["_labels"].max()) + 1
+        super().__setstate__(state)
 
     @property
     def confidence_(self) -> Floats:
@@ -130,9 +138,9 @@ class CutClustering(ClusterMixin, GraphEstimator):
 
         def average(poll: Poll, means: Floats) -> None:
             self._vote(poll, winners := np.empty(len(means), np.int64))
-            average_agreeing(poll, self.labels_, winners, fitted, means)
+            average_agreeing(poll, self._labels, winners, fitted, means)
 
         return self._poll(X, average, float)
 
     def _vote(self, poll: Poll, winners: Integers) -> None:
-        vote(poll, self.labels_, np.zeros(self.n_clusters_ + 1), winners)
+        vote(poll, self._labels, np.zeros(self.n_clusters_ + 1), winners)

@@ -81,7 +81,8 @@ def _encode(labels: Array, name: str) -> Integers:
     if labels.dtype.kind in "iu" and labels.min() >= UNLABELED and labels.max() < len(labels):
         return labels
     values = labels.tolist()
-    code_of = {label: code for code, label in enumerate(sorted(set(values), key=str))}
+    in_order = sorted(set(values), key=lambda label: (str(label), repr(label)))
+    code_of = {label: code for code, label in enumerate(in_order)}
     # NaN, and pandas' NA, are the values that do not equal themselves.
     if missing := {label for label in code_of if label is None or str(label == label) != "True"}:
         row = next(row for row, label in enumerate(values) if label in missing)

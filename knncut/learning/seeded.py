@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from knncut.cuts.api import default_objective
 from knncut.graph.build import DEFAULT_K, NeighborCount
 from knncut.learning.base import GraphClassifier
 from knncut.learning.centering import one_hot
@@ -93,8 +94,7 @@ class SeededCutClassifier(GraphClassifier):
             check_objective(self.objective)
 
     def _learn(self, task: Task, workers: Workers) -> Floats:
-        default = "conductance" if self.graph_.dim is None else "cheeger"
-        objective = check_objective(self.objective or default)
+        objective = check_objective(self.objective or default_objective(self.graph_).name)
         settings = Settings(self.effort, check_seed(self.random_state), workers)
         return one_hot(seeded_cut(task, objective, settings, self._shares()), task.n_classes)
 

@@ -1,5 +1,7 @@
 """Finds all pairs within a radius, after checking that they will fit in memory."""
 
+import sys
+
 import numpy as np
 from scipy import sparse
 
@@ -14,7 +16,7 @@ _BYTES_PER_ENTRY = 24
 _ENTRIES_PER_TASK = 2**20
 _QUERIES_PER_TASK = 512, 8192
 # A distance that rounds to the radius is within it, though its square may round above the radius's.
-_ROUNDING = 1 + np.finfo(np.float64).eps
+_ROUNDING = 1 + sys.float_info.epsilon
 
 
 def pairs_within(
@@ -22,7 +24,7 @@ def pairs_within(
 ) -> sparse.csr_array:
     """A symmetric matrix with 1 for every two points that are at most `radius` apart."""
     points = np.arange(len(search.rank_of_point), dtype=np.int32)
-    radius = min(radius, np.finfo(np.float64).max / 2) * _ROUNDING
+    radius = float(radius) * _ROUNDING
     # The sample itself must stay small when every point is in reach of every other.
     sample_size = np.clip(8 * _ENTRIES_PER_TASK // len(points), 8, _DEGREE_SAMPLE)
     step = max(1, len(points) // sample_size)

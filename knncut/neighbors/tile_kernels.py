@@ -12,14 +12,14 @@ from knncut.runtime.arrays import Array, Integers
 from knncut.runtime.compiler import OPTIONS, inlined, kernel
 from knncut.runtime.simd import choose, count_lanes, doubled, first_lane, lane_of, load, spread
 
-LANES = 32
+SIEVE_LANES = 32
 _SUM_LANES = 16
 # Leave to reorder a sum lets it vectorise.
 _SUM_OPTIONS: Any = {**OPTIONS, "fastmath": {"reassoc"}}
 
 
 class Sieve(NamedTuple):
-    """`Sketched` points without the sketch. `floor` has `LANES` entries to spare."""
+    """`Sketched` points without the sketch. `floor` has `SIEVE_LANES` entries to spare."""
 
     rows: Any
     row: Integers
@@ -31,7 +31,7 @@ class Sieve(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """The products of some queries with a run of targets, row by row, and `LANES` to spare."""
+    """The products of some queries with a run of targets, row by row, and `SIEVE_LANES` to spare."""
 
     queries: Integers
     first_target: int
@@ -119,19 +119,19 @@ def _bound_limit(sieve: Sieve, query_floor: float, squared_distance: float) -> f
 @inlined
 def _bounds(sieve: Sieve, tile: Tile, index: int, start: int) -> Any:
     """Floor less product for a run of the targets of a row of the tile; infinite past its end."""
-    floor = load(sieve.floor, tile.first_target + start, LANES)
-    bounds = floor - load(tile.products, index * tile.n_targets + start, LANES)
+    floor = load(sieve.floor, tile.first_target + start, SIEVE_LANES)
+    bounds = floor - load(tile.products, index * tile.n_targets + start, SIEVE_LANES)
     n_left = tile.n_targets - start
-    return bounds if n_left >= LANES else choose((1 << n_left) - 1, bounds, np.inf)
+    return bounds if n_left >= SIEVE_LANES else choose((1 << n_left) - 1, bounds, np.inf)
 
 
 @inlined
 def _likely_limit(sieve: Sieve, tile: Tile, index: int, k: int) -> float:
     """A bound that more than k targets in a row of the tile meet, and usually not many more."""
     lowest, limit = _bounds(sieve, tile, index, 0), np.inf
-    for start in range(LANES, tile.n_targets, LANES):
+    for start in range(SIEVE_LANES, tile.n_targets, SIEVE_LANES):
         lowest = min(lowest, _bounds(sieve, tile, index, start))
-    for lane in range(LANES):
+    for lane in range(SIEVE_LANES):
         bound = lane_of(lowest, lane)
         limit = min(limit, bound if count_lanes(lowest <= bound) > k else np.inf)
     return limit
@@ -144,7 +144,7 @@ def _sift_row(
     """Improve `best` with the targets in a row of the tile whose bounds lie in (low, high]."""
     query = tile.queries[index]
     limit = min(high, _bound_limit(sieve, asking.floor[query], reach(best[-1], sieve.rank_mask)))
-    for start in range(0, tile.n_targets, LANES):
+    for start in range(0, tile.n_targets, SIEVE_LANES):
         bounds = _bounds(sieve, tile, index, start)
         near = bounds <= limit
         if near:
@@ -177,7 +177,7 @@ def list_within(sieve: Sieve, tile: Tile, squared_radius: float, pairs: Integers
     n_pairs = 0
     for index, query in enumerate(tile.queries):
         limit = _bound_limit(sieve, sieve.floor[query], squared_radius)
-        for start in range(0, tile.n_targets, LANES):
+        for start in range(0, tile.n_targets, SIEVE_LANES):
             bounds = _bounds(sieve, tile, index, start)
             near = (bounds <= limit) & (bounds < np.inf)
             while near:

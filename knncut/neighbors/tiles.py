@@ -14,7 +14,7 @@ from knncut.neighbors.keyed import KeyedSearch
 from knncut.neighbors.keys import NO_NEIGHBOR
 from knncut.neighbors.sketch import Frame, Sketched, sketch_rows
 from knncut.neighbors.tile_kernels import (
-    LANES,
+    SIEVE_LANES,
     Sieve,
     Tile,
     add_sparse_products,
@@ -47,7 +47,7 @@ class Tiles:
             points.row.astype(np.int64),
             rank.astype(np.int32),
             group.astype(np.int32),
-            np.append(points.floor, np.zeros(LANES, points.floor.dtype)),
+            np.append(points.floor, np.zeros(SIEVE_LANES, points.floor.dtype)),
             points.unit,
             rank_mask,
         )
@@ -111,7 +111,7 @@ class Tiles:
         queries = queries.astype(np.int64, copy=False)
         sketch = self.sketch[queries] if self._is_sparse else self.sketch.take(queries, axis=0)
         width = max(columns.shape[1] for _, columns in runs)
-        cells = np.empty(len(queries) * width + LANES, dtype=sketch.dtype)
+        cells = np.empty(len(queries) * width + SIEVE_LANES, dtype=sketch.dtype)
         for first, columns in runs:
             self._workers.checkpoint()
             products = cells[: len(queries) * columns.shape[1]].reshape(len(queries), -1)

@@ -8,7 +8,14 @@ from scipy import sparse
 from knncut.neighbors.keyed import KeyedSearch
 from knncut.neighbors.keys import rank_mask_for
 from knncut.neighbors.tree_kernels import Nodes, Tree, split_nodes, summarize_nodes
-from knncut.neighbors.walk_kernels import LANES, Batch, Queries, Space, find_nearest, find_within
+from knncut.neighbors.walk_kernels import (
+    QUERY_LANES,
+    Batch,
+    Queries,
+    Space,
+    find_nearest,
+    find_within,
+)
 from knncut.points.cloud import NORM_ORDERS, Cloud
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.lanes import zeros as aligned_zeros
@@ -49,7 +56,7 @@ class PointTree:
         queries: Integers,
         k: int,
         workers: Workers,
-        lanes: int = LANES,
+        lanes: int = QUERY_LANES,
     ) -> Integers:
         """The keys of the k points nearest each origins[query], outside its group.
 
@@ -65,13 +72,15 @@ class PointTree:
 
         per_task = max(_MIN_QUERIES_PER_TASK, min(len(queries) // 16, _MAX_KEYS_PER_TASK // k))
         if origins.shape[1] > MAX_TREE_COLUMNS:
-            per_task = LANES  # The tree prunes little here, and tasks must be short for Ctrl-C.
+            per_task = (
+                QUERY_LANES  # The tree prunes little here, and tasks must be short for Ctrl-C.
+            )
         workers.map(search_block, blocks(len(queries), per_task), "neighbours")
         return keys
 
     def within(self, tree: Tree, queries: Integers, radius: float) -> sparse.csr_array:
         """For some of the tree's own points, a row that marks the others within the radius."""
-        asking = Queries(tree.points, tree.group, queries, LANES)
+        asking = Queries(tree.points, tree.group, queries, QUERY_LANES)
         walk = self._nodes, tree, self._space, asking, self._batch(0), radius * radius
         counts = np.zeros(len(queries), dtype=np.int64)
         find_within(*walk, counts, np.empty(0, dtype=np.int32))
@@ -82,7 +91,7 @@ class PointTree:
         return sparse.csr_array((marks, found, indptr), shape=(len(queries), len(self.order)))
 
     def _batch(self, k: int) -> Batch:
-        rows = aligned_zeros((1 + k + self.points.shape[1], LANES)).view(np.int64)
+        rows = aligned_zeros((1 + k + self.points.shape[1], QUERY_LANES)).view(np.int64)
         stack = np.empty(len(self._nodes.child) + 1, dtype=np.int32)
         return Batch(rows[1 + k :].view(np.float64), rows[0], rows[1 : 1 + k], stack)
 

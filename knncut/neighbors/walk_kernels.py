@@ -10,7 +10,7 @@ from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import inlined, kernel
 from knncut.runtime.simd import choose, first_lane, load, spread, store
 
-LANES = 32
+QUERY_LANES = 32
 
 
 class Space(NamedTuple):
@@ -42,7 +42,7 @@ class Batch(NamedTuple):
 def _board(queries: Queries, first: int, batch: Batch) -> int:
     """Fill the lanes from query `first` on, repeating the last, and return how many there are."""
     n_queries = min(queries.per_batch, len(queries.wanted) - first)
-    for lane in range(LANES):
+    for lane in range(QUERY_LANES):
         query = queries.wanted[first + min(lane, n_queries - 1)]
         batch.group[lane] = queries.group[query]
         for axis in range(len(batch.coordinates)):
@@ -53,9 +53,9 @@ def _board(queries: Queries, first: int, batch: Batch) -> int:
 @inlined
 def _squared_distances(space: Space, batch: Batch, lows: Floats, highs: Floats, box: int) -> Any:
     """From each lane to a box. A point is a box too, so a box is never farther than its points."""
-    total = spread(0.0, LANES)
+    total = spread(0.0, QUERY_LANES)
     for axis in range(len(batch.coordinates)):
-        coordinate = load(batch.coordinates, axis * LANES, LANES)
+        coordinate = load(batch.coordinates, axis * QUERY_LANES, QUERY_LANES)
         below, above = lows[box, axis] - coordinate, coordinate - highs[box, axis]
         gap = max(max(below, above), 0.0)
         if space.period[axis] < np.inf:
@@ -71,8 +71,8 @@ def _squared_distances(space: Space, batch: Batch, lows: Floats, highs: Floats, 
 def _insert(best: Integers, keys: Any) -> None:
     """Put each lane's key in its place in that lane's sorted list."""
     for place in range(len(best)):
-        held = load(best, place * LANES, LANES)
-        store(best, place * LANES, min(held, keys))
+        held = load(best, place * QUERY_LANES, QUERY_LANES)
+        store(best, place * QUERY_LANES, min(held, keys))
         keys = max(held, keys)
 
 
@@ -100,9 +100,9 @@ def find_nearest(
     best, stack, k = batch.best, batch.stack, len(batch.best)
     for first in range(0, len(keys), queries.per_batch):
         n_queries = _board(queries, first, batch)
-        group, worst = load(batch.group, 0, LANES), spread(NO_NEIGHBOR, LANES)
+        group, worst = load(batch.group, 0, QUERY_LANES), spread(NO_NEIGHBOR, QUERY_LANES)
         for place in range(k):
-            store(best, place * LANES, worst)
+            store(best, place * QUERY_LANES, worst)
         stack[0], depth = 0, 1
         while depth:
             depth -= 1
@@ -124,7 +124,7 @@ def find_nearest(
                 better = (offered < worst) & (group != tree.group[point])
                 if better:
                     _insert(best, choose(better, offered, NO_NEIGHBOR))
-                    worst = load(best, (k - 1) * LANES, LANES)
+                    worst = load(best, (k - 1) * QUERY_LANES, QUERY_LANES)
         for lane in range(n_queries):
             for place in range(k):
                 keys[first + lane, place] = best[place, lane]
@@ -148,7 +148,7 @@ def find_within(
     stack = batch.stack
     for first in range(0, len(cursor), queries.per_batch):
         real_lanes = (1 << _board(queries, first, batch)) - 1
-        group = load(batch.group, 0, LANES)
+        group = load(batch.group, 0, QUERY_LANES)
         stack[0], depth = 0, 1
         while depth:
             depth -= 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,9 @@ def prepare_cloud(
 
 
 def _cloud_in_memory(rows: Rows, metric: Metric, period: Any, workers: Workers) -> Cloud:
-    searched_by, scale = _SEARCHED_AS.get(metric, metric), 1.0
+    # Metrics are looked up in tables, and not every callable can be hashed.
+    searched_by = _SEARCHED_AS.get(metric, metric) if isinstance(metric, str) else partial(metric)
+    scale = 1.0
     if period is not None:
         if metric != "euclidean" or sparse.issparse(rows):
             raise ValueError("period needs dense points and metric='euclidean'.")

@@ -119,3 +119,8 @@ def test_bad_requests_are_explained():
 def test_a_scan_leaves_the_order_of_the_graphs_edges_alone():
     scanned = knncut.scan(X, counts=[4]).cuts[4].graph
     assert (scanned.canonical.edges.indices == knncut.knn_graph(X).canonical.edges.indices).all()
+
+
+def test_an_impossible_floor_is_named():
+    with pytest.raises(ValueError, match="min_size=500 rows each out of 200"):
+        knncut.cheeger(np.random.default_rng(0).random((200, 2)), n_clusters="auto", min_size=500)

@@ -108,3 +108,10 @@ def test_a_component_that_chance_could_make_is_no_cluster():
     X, truth = blobs([3000, 8], [[0, 0], [30, 0]])
     with warned("1 of them"):
         assert np.array_equal(knncut.cheeger(X, 5).fragments, truth == 1)
+
+
+@pytest.mark.parametrize(("n_rows", "n_outliers"), [(1000, 12), (10_000, 30)])
+def test_a_few_outliers_take_no_cluster_from_groups_that_overlap(n_rows, n_outliers):
+    X, truth = blobs([n_rows, n_rows, n_outliers], [[0, 0], [2.5, 0], [30, 30]])
+    with warned("1 of them"):
+        assert np.array_equal(knncut.cheeger(X).fragments, truth == 2)

@@ -114,5 +114,5 @@ def test_progress_shows_in_a_terminal_or_on_request(terminal, progress, shown, m
     screen.isatty = lambda: terminal
     monkeypatch.setattr(sys, "stderr", screen)
     monkeypatch.setattr("knncut.runtime.workers._QUIET_SECONDS", 0)
-    knncut.cheeger(WIDE, progress=progress)
+    knncut.cheeger(WIDE, n_clusters=5, progress=progress)
     assert ("searching" in screen.getvalue()) == shown

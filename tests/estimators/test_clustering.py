@@ -87,3 +87,10 @@ def test_the_count_can_be_left_to_it():
     assert CutClustering("auto").fit(X).n_clusters_ == 3
     similarities = knncut.knn_graph(X).adjacency
     assert CutClustering("auto", affinity="precomputed").fit(similarities).n_clusters_ == 3
+
+
+def test_editing_the_returned_labels_leaves_predictions_alone():
+    X, model = np.random.default_rng(0).random((200, 2)), knncut.CutClustering(3)
+    labels = model.fit_predict(X)
+    labels += 10**6
+    assert np.array_equal(model.predict(X), labels - 10**6)

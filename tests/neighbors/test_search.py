@@ -139,3 +139,21 @@ def test_sparse_and_dense_rows_give_the_same_cut(n_columns):
     X = np.random.default_rng(0).random((800, n_columns))
     cuts = [knncut.cheeger(rows, n_clusters=5).labels for rows in (X, sparse.csr_array(X))]
     assert np.array_equal(*cuts)
+
+
+def test_a_metric_need_not_be_hashable():
+    class Gap:
+        __hash__ = None
+
+        def __call__(self, first, second):
+            return np.linalg.norm(first - second)
+
+    X = np.random.default_rng(0).random((40, 2))
+    found, expected = knncut.knn_graph(X, metric=Gap()), knncut.knn_graph(X)
+    np.testing.assert_allclose(found.adjacency.toarray(), expected.adjacency.toarray())
+
+
+@pytest.mark.parametrize("n_columns", [2, 20])
+def test_a_huge_radius_joins_all(n_columns):
+    X = np.random.default_rng(0).random((30, n_columns))
+    assert knncut.epsilon_graph(X, 1e308).n_edges == 30 * 29 // 2
