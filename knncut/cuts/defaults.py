@@ -56,8 +56,8 @@ def avoid_clumps(
 ) -> tuple[Problem, Integers]:
     """The problem and its labels again, or with a floor if they spend clusters on clumps.
 
-    The floor must slice no mass that has no valley, and must be cheap. Even in a featureless plane,
-    the value grows as the root of the number of clusters, so that much is a fair price.
+    With the floor, fewer boundaries must miss a valley, or none, and it must be cheap. Even in a
+    featureless plane the value grows as the root of the number of clusters: a fair price.
     """
     copies, n_clusters = problem.copies, problem.n_clusters
     if n_clusters == 2:
@@ -76,7 +76,7 @@ def avoid_clumps(
         return problem, even
     if price**2 < _effective_count(np.bincount(even, copies)) / effective:
         n_slices = [count_slices(graph, problem.edges, each) for each in (labels, even)]
-        if n_slices[1] <= n_slices[0]:
+        if n_slices[1] < max(1, n_slices[0]):
             return floored, even
     return problem, labels
 

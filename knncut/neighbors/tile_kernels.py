@@ -31,7 +31,7 @@ class Sieve(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """The products of some queries with a run of targets, row by row, and `SIEVE_LANES` to spare."""
+    """Some queries' products with a run of targets, row by row, and `SIEVE_LANES` to spare."""
 
     queries: Integers
     first_target: int

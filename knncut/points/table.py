@@ -12,7 +12,7 @@ from knncut.runtime.checks import check_memory
 
 Rows = Any  # a C-ordered float array, or a SciPy csr_array
 
-# Up to this many columns, points are always searched by a tree, and take less room than their graph.
+# Up to this many columns, points always go to a tree, and take less room than their graph.
 NARROW = 8
 MAX_ROWS = 2**30
 # Some steps keep a number for each column, even of a sparse matrix.
