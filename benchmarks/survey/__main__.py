@@ -28,7 +28,7 @@ def _each(cells: Iterable[str]) -> str:
 
 def _count(size: int) -> str:
     unit, letter = next(pair for pair in [(10**6, "M"), (1000, "k"), (1, "")] if size >= pair[0])
-    return f"{size / unit:g}{letter}"
+    return f"{size / unit:.3g}{letter}"
 
 
 def _ratio(ours: Result, peer: Result) -> str:
