@@ -72,9 +72,8 @@ class PointTree:
 
         per_task = max(_MIN_QUERIES_PER_TASK, min(len(queries) // 16, _MAX_KEYS_PER_TASK // k))
         if origins.shape[1] > MAX_TREE_COLUMNS:
-            per_task = (
-                QUERY_LANES  # The tree prunes little here, and tasks must be short for Ctrl-C.
-            )
+            # The tree prunes little here, and tasks must be short for Ctrl-C.
+            per_task = QUERY_LANES
         workers.map(search_block, blocks(len(queries), per_task), "neighbours")
         return keys
 
