@@ -7,27 +7,27 @@ from typing import TYPE_CHECKING
 # A subpackage is listed as its own module.
 _MODULE_OF = {
     "BayesianGraphClassifier": "learning.bayesian",
-    "Cut": "cuts.result",
+    "Cut": "selection.cut",
     "CutClustering": "estimators.clustering",
     "Graph": "graph.graph",
     "KnncutWarning": "runtime.checks",
     "PLaplaceClassifier": "learning.plaplace",
-    "Scan": "counts.scan",
+    "Scan": "scans",
     "SeededCutClassifier": "learning.seeded",
     "TVClassifier": "learning.tv",
-    "balanced_cut": "cuts.api",
-    "cheeger": "cuts.api",
+    "balanced_cut": "api",
+    "cheeger": "api",
     "continuum": "continuum",
     "cut_value": "objectives.objective",
     "datasets": "datasets",
     "epsilon_graph": "graph.build",
     "gtv": "objectives.variation",
     "knn_graph": "graph.build",
-    "lower_bound": "bounds.bound",
-    "normalized_cut": "cuts.api",
+    "lower_bound": "solvers.bounds.bound",
+    "normalized_cut": "api",
     "plot": "plot",
-    "ratio_cut": "cuts.api",
-    "scan": "counts.scan",
+    "ratio_cut": "api",
+    "scan": "scans",
     "spectral_embedding": "solvers.spectral.embedding",
     "total_variation": "objectives.variation",
 }
@@ -38,14 +38,10 @@ if TYPE_CHECKING:
     from knncut import continuum as continuum
     from knncut import datasets as datasets
     from knncut import plot as plot
-    from knncut.bounds.bound import lower_bound as lower_bound
-    from knncut.counts.scan import Scan as Scan
-    from knncut.counts.scan import scan as scan
-    from knncut.cuts.api import balanced_cut as balanced_cut
-    from knncut.cuts.api import cheeger as cheeger
-    from knncut.cuts.api import normalized_cut as normalized_cut
-    from knncut.cuts.api import ratio_cut as ratio_cut
-    from knncut.cuts.result import Cut as Cut
+    from knncut.api import balanced_cut as balanced_cut
+    from knncut.api import cheeger as cheeger
+    from knncut.api import normalized_cut as normalized_cut
+    from knncut.api import ratio_cut as ratio_cut
     from knncut.estimators.clustering import CutClustering as CutClustering
     from knncut.graph.build import epsilon_graph as epsilon_graph
     from knncut.graph.build import knn_graph as knn_graph
@@ -58,6 +54,10 @@ if TYPE_CHECKING:
     from knncut.objectives.variation import gtv as gtv
     from knncut.objectives.variation import total_variation as total_variation
     from knncut.runtime.checks import KnncutWarning as KnncutWarning
+    from knncut.scans import Scan as Scan
+    from knncut.scans import scan as scan
+    from knncut.selection.cut import Cut as Cut
+    from knncut.solvers.bounds.bound import lower_bound as lower_bound
     from knncut.solvers.spectral.embedding import spectral_embedding as spectral_embedding
 else:
 

@@ -19,7 +19,7 @@ import knncut
 from benchmarks.data import box
 from benchmarks.inputs import CASES, Case
 from benchmarks.survey.race import Heat, Race
-from knncut.solvers.matrices import incidence
+from knncut.linalg.matrices import incidence
 
 SIZES = (2_000, 20_000, 200_000)
 SMALLER = (200, 2_000, 20_000)

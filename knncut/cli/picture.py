@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from knncut.cuts.result import Cut
 from knncut.runtime.atomic import replacing
+from knncut.selection.cut import Cut
 
 _MAX_LEGEND_ENTRIES = 20
 

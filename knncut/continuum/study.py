@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from knncut.api import cheeger
 from knncut.continuum.constants import limit_factor
 from knncut.continuum.partition import ContinuumCut
 from knncut.continuum.transport import tl1_distance
 from knncut.continuum.variation import weighted_tv
-from knncut.cuts.api import cheeger
 from knncut.datasets.distribution import Distribution, Field, check_distribution, evaluate
 from knncut.graph.build import NeighborCount, knn_graph
 from knncut.graph.graph import Graph

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from knncut.cuts.api import as_graph
+from knncut.api import as_graph
 from knncut.estimators.affinities import graph_of_distances, weigh_found, weigh_listed
 from knncut.estimators.kernels import Poll
 from knncut.graph.build import DEFAULT_K, knn_graph

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from knncut.cuts.api import balanced_cut, choose_n_clusters, is_auto
+from knncut.api import balanced_cut, choose_n_clusters, is_auto
 from knncut.estimators.base import GraphEstimator
 from knncut.estimators.confidence import confidence
 from knncut.estimators.kernels import Poll, average_agreeing, vote

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from knncut.cuts.result import Cut
 from knncut.estimators.kernels import Poll, average_agreeing
 from knncut.graph.per_row import UNLABELED
 from knncut.runtime.arrays import Floats
+from knncut.selection.cut import Cut
 
 _STEPS = 3
 

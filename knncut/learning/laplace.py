@@ -6,19 +6,19 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from knncut.learning.descent import conjugate_gradients, sum_rows
 from knncut.learning.task import Task
-from knncut.objectives.objective import OBJECTIVES
-from knncut.runtime.arrays import Floats, Integers
-from knncut.runtime.lanes import map_blocks, zeros
-from knncut.runtime.workers import Workers
-from knncut.solvers.laplacian.kernels import (
+from knncut.linalg.coarsening import coarsen
+from knncut.linalg.descent import conjugate_gradients, sum_rows
+from knncut.linalg.kernels import (
     Grid,
     invert_diagonal,
     multiply,
 )
-from knncut.solvers.laplacian.multigrid import Multigrid, grid_of, thin_out
-from knncut.solvers.multilevel.levels import coarsen, finest_level
+from knncut.linalg.multigrid import Multigrid, grid_of, thin_out
+from knncut.objectives.objective import OBJECTIVES
+from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.lanes import map_blocks, zeros
+from knncut.runtime.workers import Workers
 from knncut.solvers.problem import Problem
 
 _COARSEST = 40
@@ -30,7 +30,7 @@ class Hierarchy:
 
     def __init__(self, edges: sparse.csr_array, absorption: Floats, workers: Workers) -> None:
         copies = np.ones(len(absorption), dtype=np.int64)
-        level = finest_level(Problem(edges, copies, OBJECTIVES["ratio"], 1))
+        level = Problem(edges, copies, OBJECTIVES["ratio"], 1).level
         # The absorption takes the place of the mass, so the coarse levels add it up.
         level = level._replace(mass=absorption)
         # The grouping only changes the path to the solution, so its seed is no parameter.

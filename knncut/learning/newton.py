@@ -9,14 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from knncut.learning import newton_kernels as kernels
-from knncut.learning.descent import dots, search_line
 from knncut.learning.laplace import Hierarchy, interpolate, solve
 from knncut.learning.newton_kernels import MAX_CONTRAST, Energy
 from knncut.learning.task import Task
+from knncut.linalg.descent import dots, search_line
+from knncut.linalg.multigrid import Multigrid
 from knncut.runtime.arrays import Floats
 from knncut.runtime.lanes import LANES, map_blocks, zeros
 from knncut.runtime.workers import Workers
-from knncut.solvers.laplacian.multigrid import Multigrid
 
 _GROWTH = 1.5
 _SMOOTHINGS = 10.0 ** np.arange(-2, -8, -1)

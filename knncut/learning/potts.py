@@ -4,11 +4,11 @@ import numpy as np
 from scipy import sparse
 
 from knncut.learning.potts_kernels import Labeling, find_band, pose, settle
+from knncut.linalg.flow import minimum_cut
+from knncut.linalg.flow_kernels import Network, push_flow
+from knncut.linalg.matrices import reverse_arcs
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.workers import Workers
-from knncut.solvers.flow import minimum_cut
-from knncut.solvers.flow_kernels import Network, push_flow
-from knncut.solvers.matrices import reverse_arcs
 
 _MAX_ROUNDS = 10
 _ROUNDS_PER_CALL = 8

@@ -6,9 +6,9 @@ of the flow.
 
 from typing import NamedTuple
 
+from knncut.linalg.flow_kernels import Network
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import kernel
-from knncut.solvers.flow_kernels import Network
 
 # A smaller share of what is at stake is rounding, and no gain.
 _MIN_GAIN = 1e-12

@@ -12,8 +12,8 @@ from functools import partial
 import numpy as np
 from scipy import linalg
 
-from knncut.learning.descent import Operator, conjugate_gradients, dots, sum_rows
 from knncut.learning.prior import Prior
+from knncut.linalg.descent import Operator, conjugate_gradients, dots, sum_rows
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.lanes import LANES, zeros
 from knncut.runtime.workers import Workers, blocks

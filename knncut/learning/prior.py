@@ -7,16 +7,15 @@ where it is smooth. A small graph has all its eigenvectors, and needs no polynom
 import numpy as np
 from numpy.polynomial import Chebyshev
 
-from knncut.learning.descent import Operator
 from knncut.learning.task import Task
+from knncut.linalg.descent import Operator
+from knncut.linalg.eigen import lowest_eigenpairs
+from knncut.linalg.kernels import Grid, clenshaw_step
 from knncut.objectives.objective import OBJECTIVES
 from knncut.runtime.arrays import Floats
 from knncut.runtime.lanes import zeros
 from knncut.runtime.workers import Workers
-from knncut.solvers.laplacian.kernels import Grid, clenshaw_step
-from knncut.solvers.multilevel.levels import finest_level
 from knncut.solvers.problem import Problem
-from knncut.solvers.spectral.eigen import lowest_eigenpairs
 
 _MAX_COMPLETE = 800
 _MAX_DEGREE = 1000
@@ -65,7 +64,7 @@ class Prior:
         self.smooth = self.basis[:, : len(largest) + n_modes]
         self.tie = (degree + self.tau**2) ** alpha
         # Chebyshev's recurrence wants a spectrum that is centred on 0.
-        level, shift = finest_level(problem), np.full(task.n_vertices, -self._top / 2)
+        level, shift = problem.level, np.full(task.n_vertices, -self._top / 2)
         self._centered = Grid(level.indptr, level.indices, level.edge_weight, shift, np.empty(0))
 
     def power(self, exponent: float, workers: Workers) -> Operator:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr
 
-from knncut.learning.descent import dots, search_line
 from knncut.learning.precision import Precision
+from knncut.linalg.descent import dots, search_line
 from knncut.runtime.arrays import Floats
 from knncut.runtime.lanes import map_blocks
 from knncut.runtime.workers import Workers

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from knncut.cuts.api import default_objective
+from knncut.api import default_objective
 from knncut.graph.build import DEFAULT_K, NeighborCount
 from knncut.learning.base import GraphClassifier
 from knncut.learning.centering import one_hot

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from knncut.cuts.components import attach_fragments, without
 from knncut.graph.canonical import Canonical
 from knncut.graph.per_row import UNLABELED
 from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.checks import check_memory
+from knncut.selection.components import attach_fragments, without
 
 # Learners keep about eight arrays with a float for each vertex and class.
 _BYTES_PER_SCORE = 64

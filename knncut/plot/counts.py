@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from knncut.counts.scan import Scan
 from knncut.plot import canvas
 from knncut.runtime.checks import check_choice
+from knncut.scans import Scan
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

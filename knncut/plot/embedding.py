@@ -10,7 +10,7 @@ from knncut.graph.graph import Graph, check_graph
 from knncut.plot.kernels import apply_forces
 from knncut.points.table import Rows, check_table
 from knncut.runtime.arrays import Array, Floats, Integers
-from knncut.solvers.multilevel.scratch import random_state
+from knncut.runtime.rng import random_state
 
 # Principal components make the picture if two of them hold this share of the variance.
 _FLAT_SHARE = 0.85

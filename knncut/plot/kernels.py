@@ -2,7 +2,7 @@
 
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.compiler import kernel
-from knncut.solvers.multilevel.kernels.chance import below, uniform
+from knncut.runtime.rng import below, uniform
 
 _GRAVITY = 5e-4  # keeps detached pieces in the picture
 _REPULSIONS = 5

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from knncut.cuts.result import Cut
 from knncut.estimators.confidence import confidence
 from knncut.graph.graph import Graph
 from knncut.plot import canvas
 from knncut.plot.embedding import layout
 from knncut.runtime.arrays import Floats
+from knncut.selection.cut import Cut
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from knncut.cuts.components import without
-from knncut.cuts.result import Cut
 from knncut.objectives.objective import OBJECTIVES
 from knncut.plot import canvas
 from knncut.plot.partition import check_cut, shade
 from knncut.runtime.arrays import Floats
+from knncut.selection.components import without
+from knncut.selection.cut import Cut
 from knncut.solvers.problem import Problem
 from knncut.solvers.sweep import Region
 

@@ -4,13 +4,18 @@ Kernels never allocate; their callers pass scratch arrays. That lets Numba drop 
 counting, whose atomic operations would have threads contend for every array that they share.
 """
 
+import hashlib
 import logging
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,12 +23,36 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+_IMPORT = re.compile(rb"^from (knncut[\w.]*) import (\w*)", re.MULTILINE)
+_ROOT = Path(__file__).parents[2]
+
+
+@cache
+def _sources(path: Path) -> dict[Path, bytes]:
+    """The text of a module, and of all of the package's modules that it imports, however deeply."""
+    sources = {path: path.read_bytes()}
+    for module, name in _IMPORT.findall(sources[path]):
+        stem = _ROOT.joinpath(*module.decode().split("."))
+        imported = (stem / name.decode() if stem.is_dir() else stem).with_suffix(".py")
+        sources |= _sources(imported) if imported.is_file() else {}
+    return sources
+
+
+class _KernelCache(FunctionCache):
+    """Numba stamps a kernel by its own file, and would miss a change in a subroutine."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        sources = _sources(Path(function.__code__.co_filename)).values()
+        self._cache_file._source_stamp = hashlib.sha256(b"".join(sources)).hexdigest()
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     compiled = numba.jit(nopython=True, nogil=True, **OPTIONS)(function)
     # With nowhere to write a cache, each process compiles for itself.
     with suppress(RuntimeError, AttributeError):
-        compiled.enable_caching()
+        compiled._cache = _KernelCache(function)
     return cast(Function, compiled)
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from knncut.linalg.level import Level, level_of
 from knncut.objectives.objective import Objective
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.workers import Workers
@@ -38,6 +39,11 @@ class Problem:
     def mass(self) -> Floats:
         """What each vertex adds to its cluster's balance: its rows, or their volume."""
         return self.copies * self.degree if self.objective.by_volume else self.copies.astype(float)
+
+    @cached_property
+    def level(self) -> Level:
+        """The graph as kernels take it."""
+        return level_of(self.edges, self.degree, self.mass, self.copies.astype(np.float64))
 
     def value(self, labels: Integers) -> float:
         """The objective at these labels."""

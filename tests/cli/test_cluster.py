@@ -10,9 +10,9 @@ import pytest
 import knncut
 from knncut.cli import arguments, commands
 from knncut.cli.main import main
-from knncut.cuts.pipeline import SOLVERS
 from knncut.files.read import FORMATS
 from knncut.objectives.objective import OBJECTIVES
+from knncut.selection.pipeline import SOLVERS
 from knncut.solvers.multilevel.solver import EFFORTS
 
 TRUTH = [0, 0, 0, 1, 1, 2] * 25

@@ -6,10 +6,10 @@ from oracles import OBJECTIVES, random_weights
 from scipy import sparse
 
 import knncut
+from knncut.linalg.flow import minimum_cut
+from knncut.linalg.matrices import incidence
 from knncut.objectives.objective import check_objective
-from knncut.solvers.flow import minimum_cut
-from knncut.solvers.isolated import Isolated
-from knncut.solvers.matrices import incidence
+from knncut.runtime.child import Isolated
 from knncut.solvers.problem import Problem
 from knncut.solvers.sweep import Region
 from knncut.solvers.tv.program import Denoiser

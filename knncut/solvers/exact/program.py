@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from knncut.linalg.matrices import incidence
 from knncut.runtime.arrays import Flags, Floats, Integers
-from knncut.solvers.matrices import incidence
 
 # HiGHS's tolerances are absolute, and this puts a relative gain of 1e-6 well above them.
 _MAGNIFICATION = 1e3

@@ -10,11 +10,11 @@ from contextlib import suppress
 
 import numpy as np
 
+from knncut.linalg.matrices import positive_mass
 from knncut.runtime.arrays import Flags, Floats
 from knncut.runtime.checks import warn
+from knncut.runtime.child import Isolated
 from knncut.solvers.exact.program import Question, find_better_side
-from knncut.solvers.isolated import Isolated
-from knncut.solvers.matrices import positive_mass
 from knncut.solvers.multilevel.solver import solve_multilevel
 from knncut.solvers.problem import Problem, Settings, Solution
 

@@ -12,8 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from knncut.runtime.arrays import Flags, Floats, Integers
-from knncut.solvers.multilevel.levels import finest_level, goal_of
-from knncut.solvers.multilevel.solver import Search
+from knncut.solvers.multilevel.solver import Search, goal_of
 from knncut.solvers.problem import Problem, Settings
 
 # A cluster is to have at least this much of its given share of the rows.
@@ -61,8 +60,10 @@ def solve_anchored(
     extended = replace(
         problem, edges=edges, copies=np.append(problem.copies, sizes), min_size=1 + floors.max()
     )
-    level = finest_level(extended, np.append(anchors.held, np.ones(n_clusters, dtype=bool)))
-    level = level._replace(mass=np.append(problem.mass, masses))
+    level = extended.level._replace(
+        mass=np.append(problem.mass, masses),
+        held=np.append(anchors.held, np.ones(n_clusters, dtype=bool)),
+    )
     goal = goal_of(extended)._replace(total_mass=float(level.mass.sum()))
     starts = [
         np.append(np.where(anchors.held, anchors.preferred, start), np.arange(n_clusters))

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from knncut.linalg.level import Level
 from knncut.runtime.arrays import Integers
 from knncut.runtime.workers import Workers
-from knncut.solvers.multilevel.kernels.model import Goal, Level
+from knncut.solvers.multilevel.kernels.model import Goal
 from knncut.solvers.multilevel.kernels.moves import refine
 from knncut.solvers.multilevel.kernels.regroup import MergeTable, regroup
 from knncut.solvers.multilevel.scratch import new_scratch, open_partition

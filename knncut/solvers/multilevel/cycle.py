@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knncut.linalg.coarsening import Contraction, coarsen, restrict
+from knncut.linalg.level import Level
 from knncut.runtime.arrays import Integers
 from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.coarsest import search_coarsest
 from knncut.solvers.multilevel.effort import Effort, Width
-from knncut.solvers.multilevel.kernels.model import Goal, Level, Partition
+from knncut.solvers.multilevel.kernels.model import Goal, Partition
 from knncut.solvers.multilevel.kernels.moves import Scratch, refine
-from knncut.solvers.multilevel.levels import Contraction, coarsen, restrict
 from knncut.solvers.multilevel.scratch import new_scratch, open_partition
 from knncut.solvers.multilevel.variation_step import variation_step
 

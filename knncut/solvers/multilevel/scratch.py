@@ -2,15 +2,11 @@
 
 import numpy as np
 
-from knncut.runtime.arrays import Array, Integers
-from knncut.solvers.multilevel.kernels.heap import Heaps
+from knncut.runtime.arrays import Integers
+from knncut.runtime.heap import Heaps
+from knncut.runtime.rng import random_state
 from knncut.solvers.multilevel.kernels.model import Partition
 from knncut.solvers.multilevel.kernels.moves import Scratch
-
-
-def random_state(generator: np.random.Generator) -> Array:
-    """A state for the kernels' generator."""
-    return generator.bit_generator.random_raw(1)
 
 
 def open_partition(labels: Integers, n_clusters: int) -> Partition:

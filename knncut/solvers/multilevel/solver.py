@@ -6,12 +6,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from knncut.linalg.coarsening import Contraction
+from knncut.linalg.level import Level
 from knncut.runtime.arrays import Integers
 from knncut.solvers.floor import meet_floor
 from knncut.solvers.multilevel.cycle import Candidate, Cycle
 from knncut.solvers.multilevel.effort import EFFORTS
-from knncut.solvers.multilevel.kernels.model import Goal, Level
-from knncut.solvers.multilevel.levels import Contraction, finest_level, goal_of
+from knncut.solvers.multilevel.kernels.model import Goal
 from knncut.solvers.problem import Problem, Settings
 
 Result = TypeVar("Result")
@@ -22,7 +23,7 @@ _MIN_THREADED_WORK = 100_000
 
 def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
     """Labels of a low value that meet the problem's floor."""
-    search = Search(finest_level(problem), goal_of(problem), settings)
+    search = Search(problem.level, goal_of(problem), settings)
     finalists = search.run_islands()
     if settings.start is not None:
         finalists.append(search.improve(settings.start))
@@ -34,6 +35,20 @@ def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
     repaired = meet_floor(problem, labels)
     polished = search.improve(repaired).labels.view(np.int32)
     return polished if problem.admits(polished) else repaired
+
+
+def goal_of(problem: Problem) -> Goal:
+    """The problem's objective and floor, as the kernels take them."""
+    n_clusters = problem.n_clusters
+    # A cluster's term is at most n_clusters times the greatest ratio of degree to mass.
+    steepest = 1.0 if problem.objective.by_volume else (problem.degree / problem.mass).max()
+    return Goal(
+        n_clusters,
+        problem.objective.capped,
+        total_mass=float(problem.mass.sum()),
+        min_size=float(problem.min_size),
+        penalty=float(2 * n_clusters**2 * (steepest or 1)),
+    )
 
 
 class Search:

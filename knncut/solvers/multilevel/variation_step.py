@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from knncut.linalg.flow_kernels import Network
+from knncut.linalg.level import Level
 from knncut.runtime.arrays import Integers
 from knncut.runtime.workers import Workers
-from knncut.solvers.flow_kernels import Network
 from knncut.solvers.multilevel.kernels.band import OUTSIDE, Band, build_band
-from knncut.solvers.multilevel.kernels.model import Goal, Level, Partition
+from knncut.solvers.multilevel.kernels.model import Goal, Partition
 from knncut.solvers.multilevel.kernels.moves import Scratch
 from knncut.solvers.multilevel.kernels.pricing import Pricing, cut_band
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from knncut.graph.canonical import find_components
 from knncut.graph.graph import check_graph
+from knncut.linalg.eigen import check_size, lowest_eigenpairs
+from knncut.linalg.matrices import positive_mass
 from knncut.objectives.objective import OBJECTIVES
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import RandomState, check_count, check_seed
 from knncut.runtime.workers import Workers
-from knncut.solvers.matrices import positive_mass
 from knncut.solvers.problem import Problem
-from knncut.solvers.spectral.eigen import check_size, lowest_eigenpairs
 
 
 def spectral_embedding(

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import linalg, sparse
 
+from knncut.linalg.eigen import check_size
+from knncut.linalg.matrices import positive_mass
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.solvers.floor import meet_floor, spread_evenly
-from knncut.solvers.matrices import positive_mass
 from knncut.solvers.problem import Problem, Settings, Solution
-from knncut.solvers.spectral.eigen import check_size
 from knncut.solvers.spectral.embedding import embed
 from knncut.solvers.sweep import Region
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from knncut.linalg.matrices import incidence
 from knncut.runtime.arrays import Floats
-from knncut.solvers.matrices import incidence
 
 DEFAULT_SOLVER = "CLARABEL"
 

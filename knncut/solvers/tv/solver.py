@@ -16,11 +16,11 @@ from contextlib import suppress
 import numpy as np
 from scipy import sparse
 
+from knncut.linalg.matrices import factor_size
 from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.checks import check_memory, warn
+from knncut.runtime.child import Isolated
 from knncut.solvers.floor import meet_floor
-from knncut.solvers.isolated import Isolated
-from knncut.solvers.matrices import factor_size
 from knncut.solvers.problem import Problem, Settings, Solution
 from knncut.solvers.spectral.solver import solve_spectral
 from knncut.solvers.sweep import Region, Sweep

@@ -8,14 +8,15 @@ from oracles import OBJECTIVES, brute_force, random_weights
 from scipy import sparse
 
 import knncut
+from knncut.linalg.coarsening import coarsen, restrict
 from knncut.objectives.objective import check_objective
+from knncut.runtime import heap
 from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.coarsest import search_coarsest
-from knncut.solvers.multilevel.kernels import heap
 from knncut.solvers.multilevel.kernels.model import CUT, MASS
 from knncut.solvers.multilevel.kernels.moves import refine
-from knncut.solvers.multilevel.levels import coarsen, finest_level, goal_of, restrict
 from knncut.solvers.multilevel.scratch import new_scratch, open_partition
+from knncut.solvers.multilevel.solver import goal_of
 from knncut.solvers.multilevel.variation_step import variation_step
 from knncut.solvers.problem import Problem
 
@@ -49,7 +50,7 @@ def test_the_heap_sorts_by_the_latest_priority(updates):
 def test_contraction_adds_up_and_respects_fences(seed):
     rng = np.random.default_rng(seed)
     problem = knn_problem(rng, "conductance", 3)
-    fine, fence = finest_level(problem), stripes(problem)
+    fine, fence = problem.level, stripes(problem)
     steps = coarsen(fine, 20, rng, Workers(), fence)
     assert len(steps[-1].level.mass) < 40
     for step in steps:
@@ -67,7 +68,7 @@ def test_contraction_adds_up_and_respects_fences(seed):
 def test_a_star_contracts_although_its_hub_fills_up():
     spokes = sparse.coo_array((np.ones(4999), ([0] * 4999, range(1, 5000))), shape=(5000, 5000))
     graph = knncut.Graph(spokes + spokes.T).canonical
-    level = finest_level(Problem(graph.edges, graph.copies, check_objective("cheeger"), 2))
+    level = Problem(graph.edges, graph.copies, check_objective("cheeger"), 2).level
     assert len(coarsen(level, 50, np.random.default_rng(0), Workers())[-1].level.mass) < 200
 
 
@@ -75,7 +76,7 @@ def test_a_star_contracts_although_its_hub_fills_up():
 def test_moves_and_bands_keep_exact_books_and_never_lose(seed, objective, n_clusters):
     rng = np.random.default_rng(seed)
     problem = knn_problem(rng, objective, n_clusters)
-    level, goal, weights = finest_level(problem), goal_of(problem), problem.edges.toarray()
+    level, goal, weights = problem.level, goal_of(problem), problem.edges.toarray()
     partition = open_partition(stripes(problem), n_clusters)
     scratch, labels = new_scratch(problem.n_vertices, n_clusters, rng), partition.labels
     values = [problem.value(labels)]
@@ -104,7 +105,7 @@ def test_the_variation_step_reaches_a_neck_that_moves_cannot():
     weights[index[34], index[35]] = 0.5
     graph = knncut.Graph(weights + weights.T).canonical
     problem = Problem(graph.edges, graph.copies, check_objective("cheeger"), 2)
-    level, goal = finest_level(problem), goal_of(problem)
+    level, goal = problem.level, goal_of(problem)
     partition = open_partition(stripes(problem), 2)
     scratch = new_scratch(600, 2, np.random.default_rng(0))
     refine(level, goal, partition, scratch, 5, 0.2)
@@ -118,6 +119,6 @@ def test_splitting_and_merging_find_the_optimum_of_a_small_graph(seed, objective
     weights = random_weights(seed, 8, connected=seed > 1)
     problem = Problem(sparse.csr_array(weights), np.ones(8, int), check_objective(objective), 4)
     labels = search_coarsest(
-        finest_level(problem), goal_of(problem), None, 200, np.random.default_rng(0), Workers()
+        problem.level, goal_of(problem), None, 200, np.random.default_rng(0), Workers()
     )
     assert problem.value(labels) == pytest.approx(brute_force(weights, objective, 4))

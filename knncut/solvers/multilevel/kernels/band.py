@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knncut.linalg.flow_kernels import Network
+from knncut.linalg.level import Level
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import kernel, subroutine
-from knncut.solvers.flow_kernels import Network
-from knncut.solvers.multilevel.kernels.model import SIZE, Level, Partition
+from knncut.solvers.multilevel.kernels.model import SIZE, Partition
 
 OUTSIDE = -1
 # The rest of each cluster holds the cut in place.

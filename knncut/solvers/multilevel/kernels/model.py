@@ -9,23 +9,6 @@ from knncut.runtime.compiler import inlined, subroutine
 CUT, MASS, SIZE = range(3)
 
 
-class Level(NamedTuple):
-    """A graph in CSR form. `size` counts a vertex's rows, and `mass` is what balance weighs.
-
-    A `held` vertex never leaves the cluster that it starts in.
-
-    Indices and labels are uint32, which spares kernels a test for a negative index at each access.
-    """
-
-    indptr: Integers
-    indices: Integers
-    edge_weight: Floats
-    degree: Floats
-    mass: Floats
-    size: Floats
-    held: Flags
-
-
 class Goal(NamedTuple):
     """The objective, and a `penalty` above any of its values for falling short of `min_size`."""
 

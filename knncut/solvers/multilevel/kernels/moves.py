@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knncut.linalg.level import Level
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.compiler import inlined, kernel, subroutine
-from knncut.solvers.multilevel.kernels.chance import uniform
-from knncut.solvers.multilevel.kernels.heap import ABSENT, Heaps, pop, put
+from knncut.runtime.heap import ABSENT, Heaps, pop, put
+from knncut.runtime.rng import uniform
 from knncut.solvers.multilevel.kernels.model import (
     CUT,
     MASS,
     SIZE,
     Goal,
-    Level,
     Pair,
     Partition,
     linearize,

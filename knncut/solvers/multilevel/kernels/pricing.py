@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knncut.linalg.flow_kernels import push_flow
+from knncut.linalg.level import Level
 from knncut.runtime.arrays import Flags, Integers
 from knncut.runtime.compiler import inlined, kernel
-from knncut.solvers.flow_kernels import push_flow
 from knncut.solvers.multilevel.kernels.band import Band
 from knncut.solvers.multilevel.kernels.model import (
     Goal,
-    Level,
     Pair,
     Partition,
     linearize,

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knncut.linalg.level import Level
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import inlined, kernel, subroutine
-from knncut.solvers.multilevel.kernels.chance import below, uniform
-from knncut.solvers.multilevel.kernels.heap import ABSENT, pop, put
+from knncut.runtime.heap import ABSENT, pop, put
+from knncut.runtime.rng import below, uniform
 from knncut.solvers.multilevel.kernels.model import (
     CUT,
     MASS,
     SIZE,
     Goal,
-    Level,
     Pair,
     Partition,
     cluster_score,

@@ -1,1 +1,0 @@
-"""From a graph and options to a `Cut`."""

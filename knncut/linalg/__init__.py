@@ -1,0 +1,1 @@
+"""Linear algebra on graphs: coarsening, multigrid, linear systems, eigenpairs and flows."""

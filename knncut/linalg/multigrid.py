@@ -1,0 +1,79 @@
+"""An approximate inverse of the Laplacian, from the multilevel solver's own coarse graphs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from knncut.linalg.coarsening import Contraction
+from knncut.linalg.kernels import Grid, add_gathered, gather_residual, relax
+from knncut.linalg.level import Level
+from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.lanes import zeros
+
+_MAX_DENSE = 200
+# A function that is constant on groups has more energy than the smooth one that it stands for,
+# so a coarse correction falls short. Any factor under 2 keeps the cycle positive definite.
+_OVERCORRECTION = 1.5
+# Each level is visited twice as often as the one above, so it must be much cheaper.
+_MIN_SHRINK = 4
+
+
+def thin_out(level: Level, steps: Sequence[Contraction]) -> list[Contraction]:
+    """Skip the levels that are not much smaller than the one before, except the last."""
+    kept, skipped = [], None
+    for index, (coarse, group) in enumerate(steps, start=1):
+        group = group if skipped is None else group[skipped]
+        if _MIN_SHRINK * len(coarse.indices) <= len(level.indices) or index == len(steps):
+            kept.append(Contraction(coarse, group))
+            level, skipped = coarse, None
+        else:
+            skipped = group
+    return kept
+
+
+def grid_of(level: Level, absorption: Floats) -> Grid:
+    """The level's Laplacian plus this diagonal."""
+    inverse = 1 / (level.degree + absorption)
+    return Grid(level.indptr, level.indices, level.edge_weight, absorption, inverse)
+
+
+class Multigrid:
+    """A symmetric W-cycle. groups[i] gives each vertex of grids[i] its vertex on the next grid.
+
+    Every component must absorb somewhere.
+    """
+
+    def __init__(
+        self, grids: Sequence[Grid], groups: Sequence[Integers], max_dense: int = _MAX_DENSE
+    ) -> None:
+        self.grids, self._groups = grids, groups
+        self._inverse = _invert(grids[-1]) if len(grids[-1].absorption) <= max_dense else None
+
+    def cycle(self, source: Floats, depth: int = 0, u: Floats | None = None) -> Floats:
+        """An approximate solution for a block, on the level at `depth`. A given u is improved."""
+        grid, is_last = self.grids[depth], depth == len(self._groups)
+        if is_last and self._inverse is not None:
+            if u is None:
+                u = np.ascontiguousarray((self._inverse @ source.T[..., None])[..., 0].T)
+            return u
+        u = zeros(source.shape) if u is None else u
+        relax(grid, source, u, False)
+        if not is_last:
+            group = self._groups[depth]
+            residual = zeros((len(self.grids[depth + 1].absorption), *source.shape[1:]))
+            gather_residual(grid, source, u, group, residual)
+            correction = self.cycle(residual, depth + 1, self.cycle(residual, depth + 1))
+            add_gathered(correction, _OVERCORRECTION, group, u)
+        relax(grid, source, u, True)
+        return u
+
+
+def _invert(grid: Grid) -> Floats:
+    """The inverse, or a stack with one for each lane."""
+    vertices = np.arange(len(grid.absorption))
+    matrix = np.zeros((*grid.absorption.shape[1:], len(vertices), len(vertices)))
+    matrix[..., vertices.repeat(np.diff(grid.indptr)), grid.indices] = -grid.weight.T
+    # The excess keeps the matrix definite when rounding has swallowed the absorption.
+    matrix[..., vertices, vertices] = (1 + 1e-13) / grid.inverse_diagonal.T
+    root = np.linalg.inv(np.linalg.cholesky(matrix))
+    return root.mT @ root

@@ -1,0 +1,1 @@
+"""Every decision about fragments, size floors and the number of clusters."""
