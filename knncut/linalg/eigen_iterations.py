@@ -5,7 +5,6 @@ of them, so it wins in many dimensions and for many vectors. LOBPCG with a multi
 costs more a step, and takes few steps however low the eigenvalues lie.
 """
 
-import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
@@ -31,6 +30,8 @@ _CUTOFF = 1.1
 _MAX_ITERATIONS = 60
 # Each of these can lean a vector 100 times further towards the lowest one, so there are few.
 _INVERSE_STEPS = 2
+# A direction whose squared length is under this, once the others are projected out, is rounding.
+_DEPENDENT = 1e-10
 # Fewer vectors than this are quicker one at a time.
 _MIN_LANES = 4
 
@@ -114,7 +115,7 @@ def _filter(
     return both
 
 
-def preconditioned(
+def lobpcg(
     level: Level,
     component: Integers,
     start: Eigenpairs,
@@ -122,47 +123,58 @@ def preconditioned(
     tolerance: float,
     workers: Workers,
 ) -> Eigenpairs:
-    """Run LOBPCG on the symmetric form M^(-1/2) L M^(-1/2). `invert` roughly undoes L."""
-    is_narrow, null = len(start.values) < _MIN_LANES, null_basis(level, component)
-    roots, laplacian = np.sqrt(level.mass), _without_absorption(level)
+    """Knyazev's LOBPCG (2001) on M^(-1/2) L M^(-1/2). `invert` roughly undoes L.
 
-    def root_for(block: Floats) -> Floats:
-        return roots if block.ndim == 1 else roots[:, None]
+    SciPy's warns when it stops short, and no warning can be silenced for one thread alone.
+    """
+    width, null = len(start.values), null_basis(level, component)
+    root, laplacian = np.sqrt(level.mass)[:, None], _without_absorption(level)
 
-    def deflate(block: Floats) -> Floats:
-        return block - null.T @ (null @ block)
+    def by_block(task: Callable[[Floats], Floats], vectors: Floats) -> Floats:
+        return map_blocks(task, [vectors], workers, "", 1 if width < _MIN_LANES else LANES)
 
     def apply(block: Floats) -> Floats:
-        image = zeros(block.shape)
-        multiply(laplacian, block / root_for(block), image)
-        return image / root_for(block)
+        multiply(laplacian, block, image := zeros(block.shape))
+        return image
 
-    def precondition(block: Floats) -> Floats:
-        return deflate(invert(block * root_for(block)) * root_for(block))
-
-    def improve(u: Floats) -> Floats:
-        """Smooth a coarse start by inverse iteration, whose steps cost less than LOBPCG's."""
-        block, dots = deflate(u * root_for(u)), partial(np.einsum, "i...,i...->...")
+    def smooth(u: Floats) -> Floats:
+        """Inverse iteration, whose steps mend a coarse start at less cost than LOBPCG's."""
+        mass, dots = (
+            level.mass[:, None] if u.ndim > 1 else level.mass,
+            partial(np.einsum, "i...,i..."),
+        )
         for _ in range(_INVERSE_STEPS):
-            image = apply(block)
-            block -= precondition(image - dots(block, image) / dots(block, block) * block)
-        return block
-
-    def by_block(task: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
-        return lambda vectors: map_blocks(task, [vectors], workers, "", 1 if is_narrow else LANES)
+            image, weighted = apply(u), mass * u
+            u = u - invert(image - dots(u, image) / dots(u, weighted) * weighted)
+        return u
 
     # A residual r that is rough adds about r² / stiffness to an eigenvalue.
     stiffness = level.degree.sum() / level.mass.sum()
-    max_residual = tolerance * np.sqrt(max(start.values[-1], NOISE) * stiffness)
-    # LOBPCG warns when it stops short, and its vectors are then still the best that there are.
-    # Unlike catch_warnings, a filter on this module is safe when two threads are here at once.
-    warnings.filterwarnings("ignore", module=__name__)
-    values, vectors = sparse.linalg.lobpcg(
-        by_block(apply),
-        by_block(improve)(start.vectors),
-        M=by_block(precondition),
-        tol=max_residual,
-        maxiter=_MAX_ITERATIONS,
-        largest=False,
-    )
-    return Eigenpairs(values, vectors / roots[:, None])
+    vectors = image = np.empty((len(root), 0))
+    search = by_block(smooth, start.vectors) * root
+    for _ in range(_MAX_ITERATIONS):
+        # The second pass removes what rounding left in the first.
+        for _ in range(2):
+            search -= null.T @ (null @ search)
+            search = _orthonormal(search - vectors @ (vectors.T @ search))
+        n_old, basis = vectors.shape[1], np.hstack([vectors, search])
+        image = np.hstack([image, by_block(apply, search / root) / root])
+        values, rotation = linalg.eigh(basis.T @ image, subset_by_index=[0, width - 1])
+        vectors, image = basis @ rotation, image @ rotation
+        residual = image - vectors * values
+        excess = np.einsum("ij,ij->j", residual, residual) / stiffness
+        active = excess > tolerance**2 * max(values[-1], NOISE)
+        if not active.any():
+            break
+        last_step = search @ rotation[n_old:, active] if n_old else search[:, :0]
+        search = np.hstack([by_block(invert, residual[:, active] * root) * root, last_step])
+    return Eigenpairs(values, vectors / root)
+
+
+def _orthonormal(vectors: Floats) -> Floats:
+    """An orthonormal basis of the columns' span (Stathopoulos and Wu's SVQB, 2002)."""
+    gram = vectors.T @ vectors
+    scale = 1 / np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))[:, None]
+    squares, axes = np.linalg.eigh(scale * gram * scale.T)
+    kept = squares > _DEPENDENT
+    return vectors @ (scale * axes[:, kept] / np.sqrt(squares[kept]))

@@ -4,12 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from knncut.runtime.arrays import Floats, Integers
-from knncut.solvers.problem import Problem
 
 
-def positive_mass(problem: Problem, share: float = 1.0) -> Floats:
+def positive_mass(mass: Floats, share: float = 1.0) -> Floats:
     """The masses, where a vertex with no volume gets a share of the lightest other one's."""
-    mass = problem.mass
     lightest = mass[mass > 0].min() if mass.any() else 1.0
     return np.where(mass > 0, mass, share * lightest)
 
@@ -18,15 +16,6 @@ def scaled_laplacian(edges: sparse.csr_array, mass: Floats) -> sparse.csr_array:
     """M^(-1/2) L M^(-1/2), which has the eigenvalues of L u = λ M u."""
     scaling = sparse.diags_array(mass**-0.5)
     return (sparse.diags_array(edges.sum(axis=1) / mass) - scaling @ edges @ scaling).tocsr()
-
-
-def dense_laplacian(edges: sparse.csr_array, mass: Floats) -> Floats:
-    """`scaled_laplacian` as a full array."""
-    matrix, scaling = edges.toarray(), mass**-0.5
-    np.fill_diagonal(matrix, -matrix.sum(axis=1))
-    matrix *= -scaling
-    matrix *= scaling[:, None]
-    return matrix
 
 
 def incidence(edges: sparse.csr_array) -> tuple[sparse.csr_array, Floats]:

@@ -1,16 +1,19 @@
-"""An approximate inverse of the Laplacian, from the multilevel solver's own coarse graphs."""
+"""An approximate inverse of the Laplacian, by aggregation multigrid."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from knncut.linalg.coarsening import Contraction
-from knncut.linalg.kernels import Grid, add_gathered, gather_residual, relax
+from knncut.linalg.iterative import conjugate_gradients
+from knncut.linalg.kernels import Grid, add_gathered, gather_residual, multiply, relax
 from knncut.linalg.level import Level
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.lanes import zeros
+from knncut.runtime.workers import Workers
 
-_MAX_DENSE = 200
+# A coarsest level of up to this many vertices is solved exactly.
+MAX_INVERTED = 200
 # A function that is constant on groups has more energy than the smooth one that it stands for,
 # so a coarse correction falls short. Any factor under 2 keeps the cycle positive definite.
 _OVERCORRECTION = 1.5
@@ -40,14 +43,27 @@ def grid_of(level: Level, absorption: Floats) -> Grid:
 class Multigrid:
     """A symmetric W-cycle. groups[i] gives each vertex of grids[i] its vertex on the next grid.
 
-    Every component must absorb somewhere.
+    Every component needs a vertex of positive absorption, or the system is singular.
     """
 
     def __init__(
-        self, grids: Sequence[Grid], groups: Sequence[Integers], max_dense: int = _MAX_DENSE
+        self, grids: Sequence[Grid], groups: Sequence[Integers], max_inverted: int = MAX_INVERTED
     ) -> None:
         self.grids, self._groups = grids, groups
-        self._inverse = _invert(grids[-1]) if len(grids[-1].absorption) <= max_dense else None
+        self._inverse = _invert(grids[-1]) if len(grids[-1].absorption) <= max_inverted else None
+
+    def solve(self, source: Floats, workers: Workers, tolerance: float) -> Floats:
+        """Solve for a block to this relative error in energy norm, or raise `ConvergenceError`."""
+
+        def apply(u: Floats) -> Floats:
+            workers.checkpoint()
+            image = zeros(u.shape)
+            multiply(self.grids[0], u, image)
+            return image
+
+        return conjugate_gradients(
+            apply, self.cycle, source, lambda _, energy: tolerance**2 * energy
+        )
 
     def cycle(self, source: Floats, depth: int = 0, u: Floats | None = None) -> Floats:
         """An approximate solution for a block, on the level at `depth`. A given u is improved."""

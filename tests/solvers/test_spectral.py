@@ -66,7 +66,7 @@ def test_a_large_grid_has_its_known_eigenvalues():
 def test_it_works_when_the_graph_will_not_coarsen(monkeypatch):
     graph = knncut.Graph(nx.random_regular_graph(6, 2100, seed=0))
     expected = eigenvalues_of(graph, knncut.spectral_embedding(graph, 1))
-    monkeypatch.setattr("knncut.linalg.eigen.coarsen", lambda *_, **__: [])
+    monkeypatch.setattr("knncut.linalg.eigenpairs.coarsen", lambda *_, **__: [])
     found = eigenvalues_of(graph, knncut.spectral_embedding(graph, 1))
     assert found == pytest.approx(expected, rel=1e-3)
 

@@ -91,7 +91,7 @@ def bound_problem(problem: Problem, settings: Settings, known_value: float = np.
     if known_value == 0 or component.max() + 1 >= problem.n_clusters:
         return 0.0
     factor = problem.objective.factor(int(problem.copies.sum()), problem.n_clusters)
-    factor, mass = factor * (1 - _ROUNDING), np.maximum(positive_mass(problem), _MIN_MASS)
+    factor, mass = factor * (1 - _ROUNDING), np.maximum(positive_mass(problem.mass), _MIN_MASS)
     if fits_dense(problem.n_vertices, seconds):
         spectrum = dense_floors(problem.edges, mass, problem.n_clusters)
         best = spectrum.sum()

@@ -23,7 +23,7 @@ from knncut.linalg.matrices import reverse_arcs
 from knncut.runtime.arrays import Floats
 from knncut.runtime.heap import Heaps
 from knncut.runtime.rng import random_state
-from knncut.solvers.bounds.routing_kernels import Forest, Roads, Tally, route_forests
+from knncut.solvers.bounds.routing_kernels import TALLY, Forest, Roads, route_forests
 from knncut.solvers.problem import Problem
 
 # Dropping an edge or adding mass can only lower a bound; doing so past this range keeps every
@@ -90,10 +90,10 @@ def _route(
         place=np.zeros(n_vertices, dtype=np.int32),
     )
     batch = int(np.clip(_ARCS_PER_BATCH // len(roads.head), 1, _MAX_BATCH))
-    tally = Tally(0, 0, 0.0, 0.0)
-    while tally.n_forests < _MAX_FORESTS:
+    tally = np.zeros(1, TALLY)
+    while tally["n_forests"][0] < _MAX_FORESTS:
         price = roads.length * roads.weight
         roads.length[:] = np.maximum(price / price.mean(), _MIN_PRICE) / roads.weight
-        rate = _RATE / np.sqrt(1 + tally.n_forests / _WARM_UP)
-        tally = route_forests(roads, tally, batch, rate, shuffled, state, forest, heaps)
-        yield tally.n_forests, tally.received / roads.congestion.max()
+        rate = _RATE / np.sqrt(1 + tally["n_forests"][0] / _WARM_UP)
+        route_forests(roads, tally, batch, rate, shuffled, state, forest, heaps)
+        yield tally["n_forests"][0], tally["received"][0] / roads.congestion.max()

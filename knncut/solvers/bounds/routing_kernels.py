@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.compiler import kernel, subroutine
 from knncut.runtime.heap import Heaps, pop, put
@@ -32,13 +34,9 @@ class Roads(NamedTuple):
     congestion: Floats
 
 
-class Tally(NamedTuple):
-    """`received` sums, over the forests so far, flow per unit of mass × clusters with no root."""
-
-    n_forests: int
-    n_roots: int
-    received: float
-    usual_cost: float
+# Numba builds a returned tuple by running Python code, where Ctrl-C would crash the interpreter.
+# So the running totals are a record. `received` sums flow per unit of mass × rootless clusters.
+TALLY = np.dtype([("n_forests", int), ("n_roots", int), ("received", float), ("usual_cost", float)])
 
 
 class Forest(NamedTuple):
@@ -158,16 +156,17 @@ def _drift(roads: Roads, root: int, state: Array, forest: Forest) -> int:
 @kernel
 def route_forests(
     roads: Roads,
-    tally: Tally,
+    tally: Array,
     count: int,
     rate: float,
     shuffled: Integers,
     state: Array,
     forest: Forest,
     heaps: Heaps,
-) -> Tally:
+) -> None:
     """Route more forests, on a graph with fewer components than `forest.roots` has places."""
-    first, n_roots, received, usual_cost = tally
+    totals = tally[0]
+    first, n_roots = totals.n_forests, totals.n_roots
     volume = 0.0
     for arc in range(len(roads.head)):
         volume += roads.weight[arc] * roads.length[arc]
@@ -178,10 +177,10 @@ def route_forests(
         branches, n_rootless = forest.order[n_roots:], len(forest.roots) - n_roots
         cost, width = _weigh(roads, branches, forest)
         cost /= n_rootless * volume
-        if number < _CHOOSY_AFTER or cost <= usual_cost:
+        if number < _CHOOSY_AFTER or cost <= totals.usual_cost:
             volume += _send(roads, branches, width, rate, forest)
-            received += n_rootless / width
-        usual_cost += (cost - usual_cost) / _RECENT
+            totals.received += n_rootless / width
+        totals.usual_cost += (cost - totals.usual_cost) / _RECENT
         for index in range(n_roots):
             forest.roots[index] = _drift(roads, forest.roots[index], state, forest)
-    return Tally(first + count, n_roots, received, usual_cost)
+    totals.n_forests, totals.n_roots = first + count, n_roots

@@ -10,7 +10,7 @@ from contextlib import suppress
 import numpy as np
 from scipy import linalg, sparse
 
-from knncut.linalg.eigen import MAX_DENSE, MAX_VECTORS, lowest_eigenpairs
+from knncut.linalg.eigenpairs import MAX_DENSE, MAX_VECTORS, lowest_eigenpairs
 from knncut.linalg.matrices import factor_size, scaled_laplacian
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
@@ -55,9 +55,9 @@ def estimate_spectrum(
     count = int(min(problem.n_clusters - n_components, MAX_VECTORS, affordable))
     if count < 1 or not _factor_fits(problem.edges):
         return np.zeros(problem.n_clusters)
-    values = _MARGIN * lowest_eigenpairs(problem, component, count, 0, workers).values
+    values, _ = lowest_eigenpairs(problem.edges, problem.mass, component, count, 0, workers)
     n_unestimated = problem.n_clusters - n_components - count
-    return np.pad(np.pad(values, (0, n_unestimated), "edge"), (n_components, 0))
+    return np.pad(np.pad(_MARGIN * values, (0, n_unestimated), "edge"), (n_components, 0))
 
 
 def counted_floors(

@@ -65,7 +65,7 @@ class _Search:
     ) -> None:
         self._problem, self._child, self._deadline = problem, child, deadline
         # A set of isolated vertices has value 0, and needs some mass to be found.
-        self._mass = positive_mass(problem, share=1e-12)
+        self._mass = positive_mass(problem.mass, share=1e-12)
         self._root = np.lexsort((problem.degree, self._mass))[-1]
         self.labels = solve_multilevel(problem, settings)
         if settings.start is not None and problem.admits(settings.start):

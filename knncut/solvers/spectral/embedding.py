@@ -6,7 +6,7 @@ import numpy as np
 
 from knncut.graph.canonical import find_components
 from knncut.graph.graph import check_graph
-from knncut.linalg.eigen import check_size, lowest_eigenpairs
+from knncut.linalg.eigenpairs import check_size, lowest_eigenpairs
 from knncut.linalg.matrices import positive_mass
 from knncut.objectives.objective import OBJECTIVES
 from knncut.runtime.arrays import Floats, Integers
@@ -70,18 +70,19 @@ def spectral_embedding(
 def embed(problem: Problem, seed: int, workers: Workers) -> Floats:
     """The n_clusters - 1 eigenvectors that relax the problem.
 
-    A component under the floor cannot be a cluster, so no eigenvector is spent on it.
+    A component under `min_size` cannot be a cluster, so no eigenvector is spent on it.
     """
     count, component = problem.n_clusters - 1, find_components(problem.edges)
     contrasts = _contrasts(problem, component, count)
-    pairs = lowest_eigenpairs(problem, component, count - contrasts.shape[1], seed, workers)
+    count -= contrasts.shape[1]
+    pairs = lowest_eigenpairs(problem.edges, problem.mass, component, count, seed, workers)
     return np.hstack([contrasts, pairs.vectors])
 
 
 def _contrasts(problem: Problem, component: Integers, count: int) -> Floats:
     """Up to `count` orthonormal functions of mean 0 that are constant on each component."""
     sizes = np.bincount(component, problem.copies)
-    masses = np.bincount(component, positive_mass(problem))
+    masses = np.bincount(component, positive_mass(problem.mass))
     ranked = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= problem.min_size)]
     values = np.zeros((len(sizes), min(count, max(len(ranked) - 1, 0))))
     for index, column in enumerate(values.T):

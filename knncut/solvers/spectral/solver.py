@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from knncut.linalg.eigen import check_size
+from knncut.linalg.eigenpairs import check_size
 from knncut.linalg.matrices import positive_mass
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
@@ -39,7 +39,7 @@ def _admitted(problem: Problem, labels: Integers) -> Integers:
 
 def _round(problem: Problem, embedding: Floats) -> tuple[Integers, Integers]:
     """Labels by pivoted QR (Damle, Minden and Ying), and those of k-means started from them."""
-    mass = positive_mass(problem)
+    mass = positive_mass(problem.mass)
     points = np.column_stack([np.full(len(mass), mass.sum() ** -0.5), embedding])
     points /= np.abs(points).max()
     pivots = linalg.qr(points.T, mode="r", pivoting=True)[1][: problem.n_clusters]
