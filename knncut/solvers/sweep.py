@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from knncut.runtime.arrays import Flags, Floats, Integers
+from knncut.runtime.compiler import kernel
 from knncut.solvers.problem import Problem
-from knncut.solvers.sweep_kernels import cut_prefixes
 
 
 class Sweep(NamedTuple):
-    """The level sets A_j = order[: j + 1] of a function, each rated as a split of its region.
+    """The level sets A_j = order[: j + 1] of a function, each rated as a split of a `ClusterPair`.
 
     The two sides of A_j add cost[j] = cut(A_j) / balance[j] + outer_cost[j] to the objective's
     sum, where the cut counts the edges between them and `outer_cost` is for all their others.
-    `best` is the j of least cost that meets the floor, or None.
+    `best` is the j of least cost that meets `min_size`, or None.
     """
 
     order: Integers
@@ -30,7 +30,7 @@ class Sweep(NamedTuple):
         return side
 
 
-class Region:
+class ClusterPair:
     """The vertices that two clusters share between them; by default, all of them."""
 
     def __init__(self, problem: Problem, inside: Flags | None = None) -> None:
@@ -48,7 +48,7 @@ class Region:
         edges, order = self.edges, np.argsort(-u, kind="stable")
         rank, cuts = np.empty(len(u), dtype=np.int32), np.empty(len(u) - 1)
         rank[order] = np.arange(len(u))
-        cut_prefixes(edges.indptr, edges.indices, edges.data, order, rank, cuts)
+        _cut_prefixes(edges.indptr, edges.indices, edges.data, order, rank, cuts)
         masses = _side_sums(self._mass[order])
         cuts[masses.min(axis=0) == 0] = 0.0
         problem, others = self._problem, masses[::-1] + self._outer_mass
@@ -62,9 +62,38 @@ class Region:
         return Sweep(order, 1 / inverse, outer_cost, cost, best)
 
 
+Region = ClusterPair
+
+
 def _side_sums(values: Floats | Integers) -> Floats:
     """The sums before and after each gap between values, each added up from its own end."""
     sums = np.empty((2, len(values) - 1))
     np.cumsum(values[:-1], out=sums[0])
     np.cumsum(values[:0:-1], out=sums[1, ::-1])
     return sums
+
+
+@kernel
+def _cut_prefixes(
+    indptr: Integers,
+    indices: Integers,
+    edge_weight: Floats,
+    order: Integers,
+    rank: Integers,
+    cuts: Floats,
+) -> None:
+    """Set cuts[j] to the weight that leaves order[: j + 1].
+
+    The sum carries its rounding error along, or heavy edges that enter and leave it would wipe
+    out a light cut.
+    """
+    total = error = 0.0
+    for position in range(len(cuts)):
+        vertex = order[position]
+        for arc in range(indptr[vertex], indptr[vertex + 1]):
+            change = edge_weight[arc] * (2 * (rank[indices[arc]] > position) - 1)
+            rounded = total + change
+            absorbed = rounded - total
+            error += (total - (rounded - absorbed)) + (change - absorbed)
+            total = rounded
+        cuts[position] = max(total + error, 0.0)

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from knncut.objectives.objective import check_objective
 from knncut.solvers.problem import Problem
-from knncut.solvers.sweep import Region
+from knncut.solvers.sweep import ClusterPair
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
@@ -16,7 +16,7 @@ def test_costs_are_the_objective_at_every_level(objective, n_clusters):
     problem = Problem(sparse.csr_array(weights), copies, check_objective(objective), n_clusters)
     labels = np.arange(20) % n_clusters
     inside = labels < 2
-    sweep = Region(problem, inside).sweep(rng.normal(size=inside.sum()))
+    sweep = ClusterPair(problem, inside).sweep(rng.normal(size=inside.sum()))
     labelings = np.tile(labels, (len(sweep.cost), 1))
     labelings[:, inside] = [sweep.upper_side(level) for level in range(len(sweep.cost))]
     expected = slow_values(weights, labelings, objective, copies)
@@ -29,7 +29,7 @@ def path_sweep(edge_weights, min_size=1):
     edges = sparse.diags_array([edge_weights] * 2, offsets=[-1, 1], format="csr")
     copies = np.ones(edges.shape[0], dtype=np.int64)
     problem = Problem(edges, copies, check_objective("cheeger"), 2, min_size)
-    return Region(problem).sweep(-np.arange(len(copies), dtype=float))
+    return ClusterPair(problem).sweep(-np.arange(len(copies), dtype=float))
 
 
 def test_heavy_edges_do_not_hide_a_light_cut():

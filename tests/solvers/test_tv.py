@@ -11,7 +11,7 @@ from knncut.linalg.matrices import incidence
 from knncut.objectives.objective import check_objective
 from knncut.runtime.child import Isolated
 from knncut.solvers.problem import Problem
-from knncut.solvers.sweep import Region
+from knncut.solvers.sweep import ClusterPair
 from knncut.solvers.tv.program import Denoiser
 from knncut.solvers.tv.solver import _subgradient
 
@@ -47,7 +47,7 @@ def test_the_cheeger_step_is_a_subgradient_of_the_distance_to_the_median():
     edges = sparse.csr_array(random_weights(0, 21))
     problem = Problem(edges, np.ones(21, dtype=np.int64), check_objective("cheeger"), 2)
     u, *others = rng.normal(size=(50, 21))
-    sweep = Region(problem).sweep(u)
+    sweep = ClusterPair(problem).sweep(u)
     s = _subgradient(sweep) / problem.value(sweep.upper_side(sweep.best).astype(np.int32))
     assert s @ u == pytest.approx(np.abs(u - np.median(u)).sum())
     assert all(s @ v <= np.abs(v - np.median(v)).sum() for v in others)

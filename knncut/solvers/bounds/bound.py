@@ -18,10 +18,10 @@ from knncut.runtime.child import Isolated
 from knncut.runtime.workers import Workers
 from knncut.solvers.bounds.routing import flow_bounds
 from knncut.solvers.bounds.spectrum import (
-    counted_floors,
-    dense_floors,
+    dense_bounds,
     estimate_spectrum,
     fits_dense,
+    inertia_bounds,
 )
 from knncut.solvers.problem import Problem, Settings
 
@@ -85,7 +85,7 @@ def check_time_limit(time_limit: Any) -> float:
 
 
 def bound_problem(problem: Problem, settings: Settings, known_value: float = np.inf) -> float:
-    """A lower bound on the problem, floor or no floor. It stops on reaching `known_value`."""
+    """A lower bound on the problem, whatever its `min_size`. It stops on reaching `known_value`."""
     start, seconds = time.monotonic(), settings.time_limit or DEFAULT_SECONDS
     component = find_components(problem.edges)
     if known_value == 0 or component.max() + 1 >= problem.n_clusters:
@@ -93,7 +93,7 @@ def bound_problem(problem: Problem, settings: Settings, known_value: float = np.
     factor = problem.objective.factor(int(problem.copies.sum()), problem.n_clusters)
     factor, mass = factor * (1 - _ROUNDING), np.maximum(positive_mass(problem.mass), _MIN_MASS)
     if fits_dense(problem.n_vertices, seconds):
-        spectrum = dense_floors(problem.edges, mass, problem.n_clusters)
+        spectrum = dense_bounds(problem.edges, mass, problem.n_clusters)
         best = spectrum.sum()
     else:
         spectrum, best = estimate_spectrum(problem, component, seconds, settings.workers), 0.0
@@ -112,8 +112,7 @@ def bound_problem(problem: Problem, settings: Settings, known_value: float = np.
         pass
     if best < spectrum.sum():
         with Isolated(start + seconds, meanwhile=route) as child:
-            floors = counted_floors(problem.edges, mass, spectrum, child)
-        best = max(best, floors.sum())
+            best = max(best, inertia_bounds(problem.edges, mass, spectrum, child).sum())
     while time.monotonic() < start + seconds and route():
         pass
     return float(factor * best)

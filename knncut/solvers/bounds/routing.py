@@ -23,7 +23,7 @@ from knncut.linalg.matrices import reverse_arcs
 from knncut.runtime.arrays import Floats
 from knncut.runtime.heap import Heaps
 from knncut.runtime.rng import random_state
-from knncut.solvers.bounds.routing_kernels import TALLY, Forest, Roads, route_forests
+from knncut.solvers.bounds.routing_kernels import TALLY, FlowNetwork, Forest, route_forests
 from knncut.solvers.problem import Problem
 
 # Dropping an edge or adding mass can only lower a bound; doing so past this range keeps every
@@ -51,12 +51,12 @@ def flow_bounds(problem: Problem, mass: Floats, rival: float, seed: int) -> Iter
     if find_components(edges).max() + 1 >= problem.n_clusters:
         return
     shared = problem.objective.capped and problem.n_clusters == 2
-    roads = _lay_roads(edges, np.maximum(mass / mass.sum(), _RANGE), shared)
+    network = _build_network(edges, np.maximum(mass / mass.sum(), _RANGE), shared)
     unit = (1 + shared) * heaviest / mass.sum()
 
     best, checked = 0.0, [-np.inf, -np.inf]
     next_check = max(_FIRST_CHECK, problem.n_vertices // 2)
-    for n_forests, bound in _route(roads, problem.n_clusters, np.random.default_rng(seed)):
+    for n_forests, bound in _route(network, problem.n_clusters, np.random.default_rng(seed)):
         best = max(best, unit * bound)
         yield best
         if n_forests >= next_check:
@@ -65,18 +65,18 @@ def flow_bounds(problem: Problem, mass: Floats, rival: float, seed: int) -> Iter
             checked, next_check = [*checked, best], 2 * n_forests
 
 
-def _lay_roads(edges: sparse.csr_array, mass: Floats, shared: bool) -> Roads:
+def _build_network(edges: sparse.csr_array, mass: Floats, shared: bool) -> FlowNetwork:
     edges.sort_indices()
     partner = reverse_arcs(edges) if shared else np.arange(edges.nnz, dtype=np.uint32)
     indptr, head = edges.indptr.astype(np.uint32), edges.indices.astype(np.uint32)
-    return Roads(indptr, head, partner, mass, edges.data, 1 / edges.data, np.zeros(edges.nnz))
+    return FlowNetwork(indptr, head, partner, mass, edges.data, 1 / edges.data, np.zeros(edges.nnz))
 
 
 def _route(
-    roads: Roads, n_clusters: int, generator: np.random.Generator
+    network: FlowNetwork, n_clusters: int, generator: np.random.Generator
 ) -> Iterator[tuple[int, float]]:
     """After each batch, the number of forests so far, and Σ t (R - F) once they fit the arcs."""
-    n_vertices, state = len(roads.mass), random_state(generator)
+    n_vertices, state = len(network.mass), random_state(generator)
     shuffled = generator.permutation(n_vertices).astype(np.uint32)
     forest = Forest(
         np.empty(n_clusters, dtype=np.uint32),
@@ -89,11 +89,11 @@ def _route(
         length=np.zeros(1, dtype=np.int64),
         place=np.zeros(n_vertices, dtype=np.int32),
     )
-    batch = int(np.clip(_ARCS_PER_BATCH // len(roads.head), 1, _MAX_BATCH))
+    batch = int(np.clip(_ARCS_PER_BATCH // len(network.head), 1, _MAX_BATCH))
     tally = np.zeros(1, TALLY)
     while tally["n_forests"][0] < _MAX_FORESTS:
-        price = roads.length * roads.weight
-        roads.length[:] = np.maximum(price / price.mean(), _MIN_PRICE) / roads.weight
+        price = network.length * network.weight
+        network.length[:] = np.maximum(price / price.mean(), _MIN_PRICE) / network.weight
         rate = _RATE / np.sqrt(1 + tally["n_forests"][0] / _WARM_UP)
-        route_forests(roads, tally, batch, rate, shuffled, state, forest, heaps)
-        yield tally["n_forests"][0], tally["received"][0] / roads.congestion.max()
+        route_forests(network, tally, batch, rate, shuffled, state, forest, heaps)
+        yield tally["n_forests"][0], tally["received"][0] / network.congestion.max()

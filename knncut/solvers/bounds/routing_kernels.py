@@ -19,7 +19,7 @@ _CHOOSY_AFTER = 2000
 _RECENT = 20
 
 
-class Roads(NamedTuple):
+class FlowNetwork(NamedTuple):
     """A graph with a length and a load per unit of weight on each arc.
 
     An arc shares both with its `partner`, which is its reverse or else itself.
@@ -52,7 +52,7 @@ class Forest(NamedTuple):
 
 
 @subroutine
-def _spread(roads: Roads, roots: Integers, forest: Forest, heaps: Heaps) -> int:
+def _spread(network: FlowNetwork, roots: Integers, forest: Forest, heaps: Heaps) -> int:
     """Dijkstra's algorithm, over the vertices that these roots bring nearer; return how many."""
     for root in roots:
         forest.distance[root], forest.parent[root] = 0.0, root
@@ -61,8 +61,8 @@ def _spread(roads: Roads, roots: Integers, forest: Forest, heaps: Heaps) -> int:
     while heaps.length[0]:
         vertex = forest.order[n_reached] = pop(heaps, 0)
         n_reached, so_far = n_reached + 1, forest.distance[vertex]
-        for arc in range(roads.indptr[vertex], roads.indptr[vertex + 1]):
-            other, distance = roads.head[arc], so_far + roads.length[arc]
+        for arc in range(network.indptr[vertex], network.indptr[vertex + 1]):
+            other, distance = network.head[arc], so_far + network.length[arc]
             if distance < forest.distance[other]:
                 forest.distance[other], forest.parent[other] = distance, vertex
                 forest.parent_arc[other] = arc
@@ -71,15 +71,20 @@ def _spread(roads: Roads, roots: Integers, forest: Forest, heaps: Heaps) -> int:
 
 
 @subroutine
-def _grow(roads: Roads, n_roots: int, forest: Forest, heaps: Heaps) -> None:
-    for vertex in range(len(roads.mass)):
-        forest.distance[vertex], forest.carried[vertex] = math.inf, roads.mass[vertex]
-    _spread(roads, forest.roots[:n_roots], forest, heaps)
+def _grow(network: FlowNetwork, n_roots: int, forest: Forest, heaps: Heaps) -> None:
+    for vertex in range(len(network.mass)):
+        forest.distance[vertex], forest.carried[vertex] = math.inf, network.mass[vertex]
+    _spread(network, forest.roots[:n_roots], forest, heaps)
 
 
 @subroutine
 def _choose_roots(
-    roads: Roads, n_roots: int, shuffled: Integers, state: Array, forest: Forest, heaps: Heaps
+    network: FlowNetwork,
+    n_roots: int,
+    shuffled: Integers,
+    state: Array,
+    forest: Forest,
+    heaps: Heaps,
 ) -> int:
     """Drop most roots, give each component one, and add those that pay. Return their number.
 
@@ -90,24 +95,24 @@ def _choose_roots(
     for root in old_roots:
         roots[n_roots] = root
         n_roots += uniform(state) < _KEPT_SHARE
-    _grow(roads, n_roots, forest, heaps)
+    _grow(network, n_roots, forest, heaps)
     cost, offset = 0.0, below(state, len(shuffled))
     for place in range(len(shuffled)):
         vertex = shuffled[place - offset]
         if distance[vertex] == math.inf:
             roots[n_roots] = vertex
-            _spread(roads, roots[n_roots : n_roots + 1], forest, heaps)
+            _spread(network, roots[n_roots : n_roots + 1], forest, heaps)
             n_roots += 1
-        cost += roads.mass[vertex] * distance[vertex]
+        cost += network.mass[vertex] * distance[vertex]
         last_distance[vertex] = distance[vertex]
     for place in range(len(shuffled)):
         vertex, n_rootless = shuffled[place - offset], len(roots) - n_roots
         price = cost / n_rootless
-        if n_rootless > 1 and roads.mass[vertex] * distance[vertex] > uniform(state) * price:
+        if n_rootless > 1 and network.mass[vertex] * distance[vertex] > uniform(state) * price:
             roots[n_roots], saving = vertex, 0.0
-            nearer = forest.order[: _spread(roads, roots[n_roots : n_roots + 1], forest, heaps)]
+            nearer = forest.order[: _spread(network, roots[n_roots : n_roots + 1], forest, heaps)]
             for other in nearer:
-                saving += roads.mass[other] * (last_distance[other] - distance[other])
+                saving += network.mass[other] * (last_distance[other] - distance[other])
             outcome = last_distance
             if saving > price:
                 n_roots, cost, outcome = n_roots + 1, max(cost - saving, 0.0), distance
@@ -117,37 +122,39 @@ def _choose_roots(
 
 
 @subroutine
-def _weigh(roads: Roads, branches: Integers, forest: Forest) -> tuple[float, float]:
+def _weigh(network: FlowNetwork, branches: Integers, forest: Forest) -> tuple[float, float]:
     """Add up the mass beyond each vertex. Return the cost, and the worst mass per arc weight."""
     cost = width = 0.0
     for vertex in branches[::-1]:
         forest.carried[forest.parent[vertex]] += forest.carried[vertex]
-        cost += roads.mass[vertex] * forest.distance[vertex]
-        width = max(width, forest.carried[vertex] / roads.weight[forest.parent_arc[vertex]])
+        cost += network.mass[vertex] * forest.distance[vertex]
+        width = max(width, forest.carried[vertex] / network.weight[forest.parent_arc[vertex]])
     return cost, width
 
 
 @subroutine
-def _send(roads: Roads, branches: Integers, width: float, rate: float, forest: Forest) -> float:
+def _send(
+    network: FlowNetwork, branches: Integers, width: float, rate: float, forest: Forest
+) -> float:
     """Send each vertex its mass over `width`. Return the growth of Σ weight × length."""
     growth = 0.0
     for vertex in branches:
         arc = forest.parent_arc[vertex]
-        added, partner = forest.carried[vertex] / roads.weight[arc] / width, roads.partner[arc]
-        extra_length = roads.length[arc] * rate * added
-        roads.congestion[partner] = roads.congestion[arc] = roads.congestion[arc] + added
-        roads.length[partner] = roads.length[arc] = roads.length[arc] + extra_length
-        growth += extra_length * roads.weight[arc] * (1 + (partner != arc))
+        added, partner = forest.carried[vertex] / network.weight[arc] / width, network.partner[arc]
+        extra_length = network.length[arc] * rate * added
+        network.congestion[partner] = network.congestion[arc] = network.congestion[arc] + added
+        network.length[partner] = network.length[arc] = network.length[arc] + extra_length
+        growth += extra_length * network.weight[arc] * (1 + (partner != arc))
     return growth
 
 
 @subroutine
-def _drift(roads: Roads, root: int, state: Array, forest: Forest) -> int:
+def _drift(network: FlowNetwork, root: int, state: Array, forest: Forest) -> int:
     """A vertex on the way from a root to a random part of its tree's mass."""
     vertex, parent = int(root), -1
     while vertex != parent and forest.carried[vertex] > _DRIFT_SHARE * forest.carried[root]:
         parent, mass_to_pass = vertex, uniform(state) * forest.carried[vertex]
-        for other in roads.head[roads.indptr[parent] : roads.indptr[parent + 1]]:
+        for other in network.head[network.indptr[parent] : network.indptr[parent + 1]]:
             if mass_to_pass > 0 and forest.parent[other] == parent:
                 vertex, mass_to_pass = int(other), mass_to_pass - forest.carried[other]
     return vertex
@@ -155,7 +162,7 @@ def _drift(roads: Roads, root: int, state: Array, forest: Forest) -> int:
 
 @kernel
 def route_forests(
-    roads: Roads,
+    network: FlowNetwork,
     tally: Array,
     count: int,
     rate: float,
@@ -168,19 +175,19 @@ def route_forests(
     totals = tally[0]
     first, n_roots = totals.n_forests, totals.n_roots
     volume = 0.0
-    for arc in range(len(roads.head)):
-        volume += roads.weight[arc] * roads.length[arc]
+    for arc in range(len(network.head)):
+        volume += network.weight[arc] * network.length[arc]
     for number in range(first, first + count):
         if number % _FORESTS_PER_CHOICE == 0:
-            n_roots = _choose_roots(roads, n_roots, shuffled, state, forest, heaps)
-        _grow(roads, n_roots, forest, heaps)
+            n_roots = _choose_roots(network, n_roots, shuffled, state, forest, heaps)
+        _grow(network, n_roots, forest, heaps)
         branches, n_rootless = forest.order[n_roots:], len(forest.roots) - n_roots
-        cost, width = _weigh(roads, branches, forest)
+        cost, width = _weigh(network, branches, forest)
         cost /= n_rootless * volume
         if number < _CHOOSY_AFTER or cost <= totals.usual_cost:
-            volume += _send(roads, branches, width, rate, forest)
+            volume += _send(network, branches, width, rate, forest)
             totals.received += n_rootless / width
         totals.usual_cost += (cost - totals.usual_cost) / _RECENT
         for index in range(n_roots):
-            forest.roots[index] = _drift(roads, forest.roots[index], state, forest)
+            forest.roots[index] = _drift(network, forest.roots[index], state, forest)
     totals.n_forests, totals.n_roots = first + count, n_roots

@@ -37,7 +37,7 @@ def fits_dense(n_vertices: int, seconds: float) -> bool:
     return n_vertices <= (MAX_DENSE if in_time else _ALWAYS_DENSE)
 
 
-def dense_floors(edges: sparse.csr_array, mass: Floats, count: int) -> Floats:
+def dense_bounds(edges: sparse.csr_array, mass: Floats, count: int) -> Floats:
     """A lower bound on each of the `count` lowest eigenvalues, from LAPACK."""
     matrix = scaled_laplacian(edges, mass)
     with single_threaded_blas():
@@ -60,11 +60,11 @@ def estimate_spectrum(
     return np.pad(np.pad(_MARGIN * values, (0, n_unestimated), "edge"), (n_components, 0))
 
 
-def counted_floors(
+def inertia_bounds(
     edges: sparse.csr_array, mass: Floats, estimates: Floats, child: Isolated
 ) -> Floats:
     """Lower bounds on the eigenvalues that were estimated, as far as the child's time allows."""
-    floors, levels = np.zeros(len(estimates)), np.unique(estimates[estimates > 0])
+    bounds, levels = np.zeros(len(estimates)), np.unique(estimates[estimates > 0])
     picks = np.unique(np.linspace(0, len(levels), _MAX_COUNTS, endpoint=False).astype(int))
     # Time may run out, so the count that proves the most comes first.
     shifts = sorted(levels[picks], key=lambda shift: -shift * np.sum(estimates >= shift))
@@ -72,10 +72,10 @@ def counted_floors(
         child.keep(InertiaCounter, edges, mass)
         # The last two are for an eigenvalue that the estimates have missed.
         for shift in [*shifts, levels[0] / 2, levels[0] / 8]:
-            if (floors[estimates > 0] < _MARGIN * shift).any():
-                n_below, floor = child.call_kept(shift)
-                floors[n_below:] = np.maximum(floors[n_below:], floor)
-    return floors
+            if (bounds[estimates > 0] < _MARGIN * shift).any():
+                n_below, bound = child.call_kept(shift)
+                bounds[n_below:] = np.maximum(bounds[n_below:], bound)
+    return bounds
 
 
 def _factor_fits(edges: sparse.csr_array) -> bool:
@@ -92,7 +92,7 @@ class InertiaCounter:
         self._matrix = scaled_laplacian(edges, mass).tocsc()
 
     def __call__(self, shift: float) -> tuple[int, float]:
-        """A count and a floor: at most that many eigenvalues are under that floor."""
+        """A count and a bound: at most that many eigenvalues are under that bound."""
         n_vertices = self._matrix.shape[0]
         shifted = self._matrix - shift * sparse.eye_array(n_vertices, format="csc")
         options = {"SymmetricMode": True, "Equil": False}
@@ -115,8 +115,8 @@ class InertiaCounter:
         lower, ones = abs(lower), np.ones(n_vertices)
         error = max((lower @ (slack @ ones)).max(), (ones @ lower @ slack).max())
         error += n_terms * _EPSILON * (_norm_bound(self._matrix) + shift)
-        floor = shift - 2 * error
-        return (int(np.sum(pivots <= 0)), float(floor)) if floor > 0 else (n_vertices, 0.0)
+        bound = shift - 2 * error
+        return (int(np.sum(pivots <= 0)), float(bound)) if bound > 0 else (n_vertices, 0.0)
 
 
 def _norm_bound(laplacian: sparse.sparray) -> float:

@@ -10,7 +10,7 @@ from knncut.runtime.blas import single_threaded_blas
 from knncut.solvers.floor import meet_floor, spread_evenly
 from knncut.solvers.problem import Problem, Settings, Solution
 from knncut.solvers.spectral.embedding import embed
-from knncut.solvers.sweep import Region
+from knncut.solvers.sweep import ClusterPair
 
 _MAX_LLOYD_STEPS = 30
 _SETTLED_SHARE = 3e-3
@@ -21,11 +21,11 @@ def solve_spectral(problem: Problem, settings: Settings) -> Solution:
     check_size(problem.n_vertices, problem.n_clusters - 1, 'Use method="multilevel".')
     embedding = embed(problem, settings.seed, settings.workers)
     if embedding.shape[1] < problem.n_clusters - 1:
-        # Nearly every vertex is a component under the floor, so there is nothing to relax.
+        # Nearly every vertex is a component under `min_size`, so there is nothing to relax.
         return Solution(meet_floor(problem, spread_evenly(problem.copies, problem.n_clusters)))
     if problem.n_clusters == 2:
         fiedler = embedding[:, 0]
-        sweep = Region(problem).sweep(fiedler)
+        sweep = ClusterPair(problem).sweep(fiedler)
         level = len(sweep.cost) // 2 if sweep.best is None else sweep.best
         return Solution(_admitted(problem, sweep.upper_side(level).astype(np.int32)), fiedler)
     with single_threaded_blas():

@@ -23,7 +23,7 @@ from knncut.runtime.child import Isolated
 from knncut.solvers.floor import meet_floor
 from knncut.solvers.problem import Problem, Settings, Solution
 from knncut.solvers.spectral.solver import solve_spectral
-from knncut.solvers.sweep import Region, Sweep
+from knncut.solvers.sweep import ClusterPair, Sweep
 from knncut.solvers.tv.program import DEFAULT_SOLVER, Denoiser, check_solver
 
 MAX_EDGES = 500_000
@@ -100,25 +100,25 @@ class _Descent:
     def _descend(self, upper: int, lower: int, u: Floats | None) -> float:
         """Move the boundary between two clusters; return the share of their cost that it saved."""
         inside = np.isin(self.labels, (upper, lower))
-        region = Region(self._problem, inside)
-        if region.edges.nnz == 0:
+        both = ClusterPair(self._problem, inside)
+        if both.edges.nnz == 0:
             return 0.0
-        if u is None or region.sweep(u).best is None:
-            u = _signed_distance(region.edges, self.labels[inside] == upper)
-        sweep = region.sweep(u)
+        if u is None or both.sweep(u).best is None:
+            u = _signed_distance(both.edges, self.labels[inside] == upper)
+        sweep = both.sweep(u)
         assert sweep.best is not None
         self._accept(inside, upper, lower, sweep.upper_side(sweep.best).astype(float), sweep)
         first_cost = cost = float(sweep.cost[sweep.best])
         scale = np.abs(_subgradient(sweep)).mean()
         if cost == 0 or scale == 0:
             return 0.0
-        self._child.keep(Denoiser, region.edges / scale, self._solver)
+        self._child.keep(Denoiser, both.edges / scale, self._solver)
         for _ in range(_MAX_STEPS):
             status, u = self._child.call_kept(_subgradient(sweep) / scale)
             if u is None:
                 self.failure = status
                 break
-            sweep = region.sweep(u)
+            sweep = both.sweep(u)
             if sweep.best is None or sweep.cost[sweep.best] >= cost:
                 break
             self._accept(inside, upper, lower, u, sweep)

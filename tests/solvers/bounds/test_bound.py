@@ -13,7 +13,7 @@ def quick_bound(graph, *problem):
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_it_is_never_above_the_optimum(objective, monkeypatch):
     # Without eigenvalues, which have their own tests, flows are what is tested.
-    monkeypatch.setattr("knncut.solvers.bounds.bound.dense_floors", lambda *_: np.zeros(1))
+    monkeypatch.setattr("knncut.solvers.bounds.bound.dense_bounds", lambda *_: np.zeros(1))
     shares = []
     for seed in range(200):
         rng = np.random.default_rng([seed, len(objective)])

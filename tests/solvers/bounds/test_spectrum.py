@@ -28,13 +28,13 @@ def test_zero_and_tiny_pivots_prove_nothing_false(nudge):
     edges = knncut.Graph(nx.grid_2d_graph(6, 6)).adjacency
     eigenvalues = eigenvalues_of(edges, np.ones(36))
     for shift in np.arange(1, 7) + nudge:
-        n_below, floor = spectrum.InertiaCounter(edges, np.ones(36))(shift)
-        assert np.sum(eigenvalues < floor - 1e-14) <= n_below
+        n_below, bound = spectrum.InertiaCounter(edges, np.ones(36))(shift)
+        assert np.sum(eigenvalues < bound - 1e-14) <= n_below
 
 
-def test_an_eigenvalue_lost_in_rounding_gets_floor_0():
+def test_an_eigenvalue_lost_in_rounding_gets_bound_0():
     edges = sparse.diags_array([[1e12, 1e-12, 1e12]] * 2, offsets=[-1, 1], format="csr")
-    assert spectrum.dense_floors(edges, np.ones(4), 2).tolist() == [0, 0]
+    assert spectrum.dense_bounds(edges, np.ones(4), 2).tolist() == [0, 0]
     assert spectrum.InertiaCounter(edges, np.ones(4))(1e-5) == (4, 0)
 
 
@@ -44,6 +44,6 @@ def test_counts_hold_even_if_the_eigensolver_skips_an_eigenvalue(first_found):
     eigenvalues = eigenvalues_of(edges, ones)
     estimates = np.append(0, 0.995 * eigenvalues[first_found : first_found + 3])
     with Isolated(np.inf) as child:
-        floors = spectrum.counted_floors(edges, ones, estimates, child)[1:]
-    assert (floors <= eigenvalues[1:4]).all()
-    assert (floors >= (0.99 if first_found == 1 else 0.4) * eigenvalues[1:4]).all()
+        bounds = spectrum.inertia_bounds(edges, ones, estimates, child)[1:]
+    assert (bounds <= eigenvalues[1:4]).all()
+    assert (bounds >= (0.99 if first_found == 1 else 0.4) * eigenvalues[1:4]).all()
