@@ -3,6 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from knncut import migrations
+
+migrations.install()
+
 # Names load on first use, so that `knncut --help` need not wait for NumPy and Numba.
 # A subpackage is listed as its own module.
 _MODULE_OF = {
