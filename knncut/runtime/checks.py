@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from knncut.runtime.resources import free_memory
+
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
 _ALWAYS_FITS = 2**28
@@ -72,9 +74,7 @@ def check_memory(n_bytes: float, job: str, remedy: str) -> None:
     """Refuse a job that needs more memory than is free, before it starts."""
     if n_bytes < _ALWAYS_FITS:
         return
-    import psutil
-
-    free = psutil.virtual_memory().available
+    free = free_memory()
     if n_bytes > free:
         raise MemoryError(
             f"{job} needs about {n_bytes / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free. {remedy}"

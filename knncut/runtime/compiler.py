@@ -4,55 +4,32 @@ Kernels never allocate; their callers pass scratch arrays. That lets Numba drop 
 counting, whose atomic operations would have threads contend for every array that they share.
 """
 
-import hashlib
 import logging
-import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
+
+from knncut.runtime.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-_IMPORT = re.compile(rb"^from (knncut[\w.]*) import (\w*)", re.MULTILINE)
-_ROOT = Path(__file__).parents[2]
-
-
-@cache
-def _sources(path: Path) -> dict[Path, bytes]:
-    """The text of a module, and of all of the package's modules that it imports, however deeply."""
-    sources = {path: path.read_bytes()}
-    for module, name in _IMPORT.findall(sources[path]):
-        stem = _ROOT.joinpath(*module.decode().split("."))
-        imported = (stem / name.decode() if stem.is_dir() else stem).with_suffix(".py")
-        sources |= _sources(imported) if imported.is_file() else {}
-    return sources
-
-
-class _KernelCache(FunctionCache):
-    """Numba stamps a kernel by its own file, and would miss a change in a subroutine."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        sources = _sources(Path(function.__code__.co_filename)).values()
-        self._cache_file._source_stamp = hashlib.sha256(b"".join(sources)).hexdigest()
-
-
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls."""
+    """Compile a function that Python calls.
+
+    It may return numbers, but no NamedTuple: Numba runs Python code to build one, and crashes if
+    Ctrl-C is pending then.
+    """
     compiled = numba.jit(nopython=True, nogil=True, **OPTIONS)(function)
-    # With nowhere to write a cache, each process compiles for itself.
-    with suppress(RuntimeError, AttributeError):
-        compiled._cache = _KernelCache(function)
+    # Where the module's own code cannot be read back, each process compiles for itself.
+    with suppress(OSError, AttributeError, ValueError):
+        compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 
@@ -84,4 +61,5 @@ class _CompileNotice(event.Listener):
         """There is nothing to add."""
 
 
-event.register("numba:compile", _CompileNotice())
+_NOTICE = _CompileNotice()
+event.register("numba:compile", _NOTICE)

@@ -11,8 +11,10 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Self, TypeVar
 
-import numba
 import numpy as np
+
+from knncut.runtime.blas import with_callers_limit
+from knncut.runtime.resources import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -46,9 +48,7 @@ class Workers:
         n_jobs = 1 if n_jobs is None else n_jobs
         if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
             raise ValueError(f"n_jobs must be a whole number other than 0; got {n_jobs!r}.")
-        # Numba's count heeds CPU affinity, and the share that joblib gives each of its workers.
-        cores = vars(numba.config)["NUMBA_NUM_THREADS"]
-        self.count = int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
+        self.count = int(n_jobs if n_jobs > 0 else max(1, usable_cores() + 1 + n_jobs))
         self._shows_progress = _someone_is_watching() if progress is None else progress
         self._quiet_until = time.monotonic() + (0 if progress else _QUIET_SECONDS)
         self._pool = ThreadPoolExecutor(self.count, thread_name_prefix="knncut")
@@ -72,7 +72,7 @@ class Workers:
     ) -> list[Result]:
         """Run the task on every item. Inside another task, it runs on that task's thread."""
         serial = self.count == 1 or len(items) == 1 or threading.get_ident() != self._owner
-        results = map(task, items) if serial else self._pool.map(task, items)
+        results = map(task, items) if serial else self._pool.map(with_callers_limit(task), items)
         return list(self.track(results, len(items), stage))
 
     def track(self, steps: Iterable[Item], total: int, stage: str | None) -> Iterable[Item]:

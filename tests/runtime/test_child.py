@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 import knncut
-from knncut.runtime.child import Isolated
+from knncut.runtime.child import Isolated, _dismiss_idle
 
 POINTS = np.random.default_rng(0).random((40, 2))
 
@@ -45,9 +45,25 @@ def test_a_deadline_kills_the_child():
     assert not psutil.pid_exists(pid)
 
 
-def test_a_child_that_dies_is_an_error():
-    with Isolated(np.inf) as child, pytest.raises(ChildProcessError, match="exit code 7"):
-        child.call(os._exit, 7)
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("import os; os.write(2, b'no licence'); os._exit(7)", "(?s)exit code 7.*no licence"),
+        ("raise BaseException('a panic')", "(?s)exit code 1.*a panic"),
+    ],
+)
+def test_a_child_that_dies_reports_its_own_error(code, message):
+    with Isolated(np.inf) as child, pytest.raises(ChildProcessError, match=message) as error:
+        child.call(exec, code)
+    assert "memory" not in str(error.value)
+
+
+def test_python_may_print_as_it_starts(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('hello' * 50_000, end='', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    _dismiss_idle()
+    with Isolated(time.monotonic() + 60) as child:
+        assert child.call(len, bytes(10**6)) == 10**6
 
 
 def test_a_busy_child_ends_with_its_parent():

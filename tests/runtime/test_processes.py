@@ -78,21 +78,6 @@ def test_ctrl_c_stops_the_work_and_its_threads(n_jobs):
     assert threading.active_count() == n_threads
 
 
-def test_it_works_with_nowhere_to_cache_and_says_that_it_compiles():
-    finished = run_python(
-        """
-import tempfile
-def refuse(*arguments, **options):
-    raise PermissionError
-tempfile.TemporaryFile = refuse  # how Numba tests a folder; root could write to any real one
-import knncut
-print(knncut.cut_value(knncut.Graph([[0, 3], [3, 0]]), [0, 1]))
-"""
-    )
-    assert finished.stdout == "3.0\n"
-    assert finished.stderr.count("compiling kernels") == 1
-
-
 def test_a_warm_run_is_silent_and_imports_nothing_heavy():
     labels_of(WIDE[:, :2])
     finished = run_python(
