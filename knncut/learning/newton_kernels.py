@@ -1,6 +1,6 @@
 """Passes over the edges for a block of functions (see `lanes`), in a step of Newton's method.
 
-An edge's *length* is √(jump² + smoothing²), and its `tension` is length^(power - 2) in some unit.
+An edge's *length* is √(jump² + smoothing²). Its `diffusivity` is length^(power - 2), in any unit.
 """
 
 from typing import NamedTuple
@@ -49,28 +49,28 @@ def square_lengths(energy: Energy, u: Floats, longest: Floats, squares: Floats) 
 
 
 @kernel
-def add_energy(energy: Energy, u: Floats, tension: Floats, totals: Floats) -> None:
+def add_energy(energy: Energy, u: Floats, diffusivity: Floats, totals: Floats) -> None:
     """Add each function's energy to its total."""
     total = load(totals, 0)
-    for edge in range(len(tension)):
-        total += energy.weight[edge] * load(tension, edge) * _measure(energy, u, edge)[1]
+    for edge in range(len(diffusivity)):
+        total += energy.weight[edge] * load(diffusivity, edge) * _measure(energy, u, edge)[1]
     store(totals, 0, total)
 
 
 @kernel
-def linearize(energy: Energy, u: Floats, tension: Floats, dual: Floats, force: Floats) -> None:
-    """Take the gradient from `force`, and replace each edge's tension by its curvature."""
+def linearize(energy: Energy, u: Floats, diffusivity: Floats, dual: Floats, force: Floats) -> None:
+    """Take the gradient from `force`, and replace each edge's diffusivity by its curvature."""
     power = energy.power
-    for edge in range(len(tension)):
+    for edge in range(len(diffusivity)):
         tail, head, weight = energy.tail[edge], energy.head[edge], power * energy.weight[edge]
-        (jump, square), own = _measure(energy, u, edge), load(tension, edge)
+        (jump, square), own = _measure(energy, u, edge), load(diffusivity, edge)
         store(force, tail, load(force, tail) - weight * own * jump)
         store(force, head, load(force, head) + weight * own * jump)
         if power < 2:
             bend = own * (1.0 + (power - 2) * load(dual, edge) * jump / sqrt(square))
         else:
             bend = (power - 1) * max(own, 1 / MAX_CONTRAST)
-        store(tension, edge, weight * bend)
+        store(diffusivity, edge, weight * bend)
 
 
 @kernel

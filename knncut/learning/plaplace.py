@@ -89,11 +89,11 @@ class PLaplaceClassifier(GraphClassifier):
 
     def _learn(self, task: Task, workers: Workers) -> Floats:
         # Counting each edge once halves the first term, so the second is halved too.
-        firmness = 1 / (4 * self.gamma**2) if self.gamma**2 else np.inf
+        fidelity = 1 / (4 * self.gamma**2) if self.gamma**2 else np.inf
         if self.p == 2:
-            functions = interpolate(task, firmness, workers)
+            functions = interpolate(task, fidelity, workers)
         else:
-            problem = PLaplaceProblem(task, float(self.p), firmness, workers)
+            problem = PLaplaceProblem(task, float(self.p), fidelity, workers)
             functions = problem.solve()
             if not problem.converged:
                 warn(
@@ -103,6 +103,6 @@ class PLaplaceClassifier(GraphClassifier):
         self.function_ = squeeze(task.per_row(functions))
         functions = task.for_each_class(functions)
         distributions = center(task, functions) if self.center else normalize(functions)
-        if np.isinf(firmness):
+        if np.isinf(fidelity):
             distributions[task.labeled] = functions[task.labeled]
         return distributions

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import linalg
 
 from knncut.learning.prior import Prior
-from knncut.linalg.descent import Operator, conjugate_gradients, dots, sum_rows
+from knncut.linalg.iterative import Operator, conjugate_gradients, dots, sum_rows
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.lanes import LANES, zeros
 from knncut.runtime.workers import Workers, blocks
@@ -55,15 +55,8 @@ class Precision:
             return tolerance**2 * np.maximum(roughness, _MIN_ROUGHNESS * energy)
 
         def solve(source: Floats, tolerance: float) -> Floats:
-            u, solved = conjugate_gradients(
-                multiply, precondition, source, partial(allowance, tolerance)
-            )
-            if not solved:
-                raise ValueError(
-                    "The posterior is too ill-conditioned to solve on this graph. Raise gamma or "
-                    "tau, or lower alpha."
-                )
-            return u
+            allowed, remedy = partial(allowance, tolerance), "Raise gamma or tau, or lower alpha."
+            return conjugate_gradients(multiply, precondition, source, allowed, remedy)
 
         return solve
 

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 
 from knncut.learning.task import Task
-from knncut.linalg.descent import Operator
-from knncut.linalg.eigen import lowest_eigenpairs
+from knncut.linalg.eigenpairs import lowest_eigenpairs
+from knncut.linalg.iterative import Operator
 from knncut.linalg.kernels import Grid, clenshaw_step
-from knncut.objectives.objective import OBJECTIVES
+from knncut.linalg.level import level_of
 from knncut.runtime.arrays import Floats
 from knncut.runtime.lanes import zeros
 from knncut.runtime.workers import Workers
-from knncut.solvers.problem import Problem
 
 _MAX_COMPLETE = 800
 _MAX_DEGREE = 1000
@@ -37,12 +36,11 @@ class Prior:
     def __init__(
         self, task: Task, alpha: float, tau: float | None, n_modes: int, seed: int, workers: Workers
     ) -> None:
-        copies = np.ones(task.n_vertices, dtype=np.int64)
-        problem = Problem(task.edges, copies, OBJECTIVES["ratio"], 1)
+        ones = np.ones(task.n_vertices)
         self.complete = task.n_vertices <= _MAX_COMPLETE
         count = task.n_vertices if self.complete else n_modes
         self._values, self._vectors = lowest_eigenpairs(
-            problem, task.component, count, seed, workers
+            task.edges, ones, task.component, count, seed, workers
         )
         # Merris's bound on the top eigenvalue: a degree plus the mean degree of the neighbours.
         degree = task.degree
@@ -64,7 +62,10 @@ class Prior:
         self.smooth = self.basis[:, : len(largest) + n_modes]
         self.tie = (degree + self.tau**2) ** alpha
         # Chebyshev's recurrence wants a spectrum that is centred on 0.
-        level, shift = problem.level, np.full(task.n_vertices, -self._top / 2)
+        level, shift = (
+            level_of(task.edges, degree, ones, ones),
+            np.full(task.n_vertices, -self._top / 2),
+        )
         self._centered = Grid(level.indptr, level.indices, level.edge_weight, shift, np.empty(0))
 
     def power(self, exponent: float, workers: Workers) -> Operator:

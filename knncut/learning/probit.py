@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from knncut.learning.precision import Precision
-from knncut.linalg.descent import dots, search_line
+from knncut.linalg.iterative import dots, search_line
 from knncut.runtime.arrays import Floats
 from knncut.runtime.lanes import map_blocks
 from knncut.runtime.workers import Workers

@@ -39,10 +39,10 @@ def seeded_cut(
 
 def _without_outvoted(task: Task, workers: Workers) -> Task:
     """The task less the labels that those around them outvote, as where classes overlap."""
-    firmness = _GENTLE * task.degree.mean()
-    if task.labeled.sum() < _MIN_VOTERS * task.n_classes or not firmness:
+    fidelity = _GENTLE * task.degree.mean()
+    if task.labeled.sum() < _MIN_VOTERS * task.n_classes or not fidelity:
         return task
-    scores = center(task, task.for_each_class(interpolate(task, firmness, workers)))
+    scores = center(task, task.for_each_class(interpolate(task, fidelity, workers)))
     upheld = np.max(scores * (task.votes > 0), axis=1) >= _OUTVOTED * scores.max(axis=1)
     kept = task.votes * upheld[:, None]
     # No component loses its last label of a class.
