@@ -21,6 +21,8 @@ _MODULE_OF = {
     "TVClassifier": "learning.tv",
     "balanced_cut": "api",
     "cheeger": "api",
+    "cluster": "api",
+    "files": "files",
     "continuum": "continuum",
     "cut_value": "objectives.objective",
     "datasets": "datasets",
@@ -36,14 +38,17 @@ _MODULE_OF = {
     "total_variation": "objectives.variation",
 }
 
+__version__ = "0.3.0"
 __all__ = list(_MODULE_OF)
 
 if TYPE_CHECKING:
     from knncut import continuum as continuum
     from knncut import datasets as datasets
+    from knncut import files as files
     from knncut import plot as plot
     from knncut.api import balanced_cut as balanced_cut
     from knncut.api import cheeger as cheeger
+    from knncut.api import cluster as cluster
     from knncut.api import normalized_cut as normalized_cut
     from knncut.api import ratio_cut as ratio_cut
     from knncut.estimators.clustering import CutClustering as CutClustering

@@ -8,7 +8,14 @@ from knncut.graph.per_row import vertex_labels
 from knncut.objectives.objective import Objective, check_objective
 from knncut.points.cloud import Metric
 from knncut.runtime.arrays import Integers
-from knncut.runtime.checks import RandomState, check_choice, check_count, check_seed, warn
+from knncut.runtime.checks import (
+    RandomState,
+    check_choice,
+    check_count,
+    check_number,
+    check_seed,
+    warn,
+)
 from knncut.runtime.workers import Workers
 from knncut.selection.advice import advise
 from knncut.selection.cut import Cut
@@ -19,6 +26,37 @@ from knncut.solvers.multilevel.solver import EFFORTS
 from knncut.solvers.problem import Settings
 
 MAX_CLUSTERS = 2000
+
+
+def cluster(
+    X: Any,
+    n_clusters: int | Literal["auto"] = "auto",
+    *,
+    k: NeighborCount = None,
+    balance: float = 1.0,
+    effort: str = "standard",
+    min_size: int | None = None,
+    weights: str = "gaussian",
+    mutual: bool = False,
+    metric: Metric = "euclidean",
+    neighbors: str = "auto",
+    random_state: RandomState = 0,
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
+) -> Cut:
+    """Cluster points, or a graph, by the total cut plus a price on uneven sizes."""
+    check_choice("effort", effort, EFFORTS)
+    count = None if is_auto(n_clusters) else check_n_clusters(n_clusters)
+    balance, seed = check_number("balance", balance), check_seed(random_state)
+    min_size = None if min_size is None else check_count("min_size", min_size)
+    graph = as_graph(
+        X, k, n_jobs, progress, weights=weights, mutual=mutual, metric=metric, neighbors=neighbors
+    )
+    if count is None:
+        count = choose_n_clusters(graph, X, None, "multilevel", min_size, seed, n_jobs, progress)
+    with Workers(n_jobs, progress) as workers:
+        settings, objective = Settings(effort, seed, workers), default_objective(graph)
+        return cut_graph(graph, objective, count, min_size, "multilevel", settings, balance)
 
 
 def balanced_cut(

@@ -18,6 +18,15 @@ def balance(mass: float, other_mass: float, n_clusters: int, capped: bool) -> fl
     return value if value > 0 else _TINY
 
 
+@inlined
+def imbalance(share: float) -> float:
+    """x ln x - x + 1, for a cluster of x times the mean mass.
+
+    Its mean over R clusters is ln R less the entropy of their masses.
+    """
+    return share * np.log(max(share, _TINY)) - share + 1
+
+
 @kernel
 def fill_balances(
     mass: Floats, other_mass: Floats, n_clusters: int, capped: bool, balances: Floats

@@ -12,6 +12,7 @@ from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.selection.components import attach_fragments, group_components, small_size, without
 from knncut.selection.cut import Cut
 from knncut.selection.defaults import avoid_clumps, choose_fragments
+from knncut.selection.slicing import slice_conductance
 from knncut.selection.start import complete_start
 from knncut.solvers.bounds.bound import bound_problem
 from knncut.solvers.exact.solver import solve_exact
@@ -35,6 +36,7 @@ def cut_graph(
     min_size: int | None,
     method: str,
     settings: Settings,
+    balance: float = 0.0,
 ) -> Cut:
     """Cut a graph with checked options. `settings.start` covers all its canonical vertices."""
     canonical = graph.canonical
@@ -45,6 +47,9 @@ def cut_graph(
         fragments = np.zeros(graph.n_vertices, dtype=bool)
     edges, copies = without(canonical.edges, fragments), canonical.copies[~fragments]
     problem = Problem(edges, copies, objective, n_clusters, min_size or 1)
+    if balance and n_clusters > 1:
+        price = balance * 0.65 * slice_conductance(problem.level, n_clusters) * edges.data.sum()
+        problem = replace(problem, price=price / n_clusters)
 
     labels = None
     if graph.n_components >= n_clusters:
@@ -57,7 +62,7 @@ def cut_graph(
         solution = Solution(labels)
     if start is not None and problem.admits(start):
         solution = replace(solution, labels=min(start, solution.labels, key=problem.value))
-    if min_size is None and start is None and method == "multilevel":
+    if min_size is None and start is None and method == "multilevel" and not balance:
         problem, labels = avoid_clumps(graph, problem, solution.labels, settings)
         solution = Solution(labels)
 

@@ -17,6 +17,9 @@ class Problem:
     """Split a graph into `n_clusters` clusters of at least `min_size` rows, at the lowest value.
 
     `edges` is symmetric and may be disconnected. `copies` counts the rows of each vertex.
+
+    A `price` above 0 replaces the objective's ratios, for the multilevel solver alone: it then
+    minimises Σ cut(A) + price × Σ imbalance(A), with masses as the objective weighs them.
     """
 
     edges: sparse.csr_array
@@ -24,6 +27,7 @@ class Problem:
     objective: Objective
     n_clusters: int
     min_size: int = 1
+    price: float = 0.0
 
     @property
     def n_vertices(self) -> int:

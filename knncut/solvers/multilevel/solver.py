@@ -40,14 +40,19 @@ def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
 def goal_of(problem: Problem) -> Goal:
     """The problem's objective and floor, as the kernels take them."""
     n_clusters = problem.n_clusters
-    # A cluster's term is at most n_clusters times the greatest ratio of degree to mass.
-    steepest = 1.0 if problem.objective.by_volume else (problem.degree / problem.mass).max()
+    if problem.price:
+        ceiling = problem.degree.sum() + problem.price * n_clusters**2
+    else:
+        # A cluster's term is at most n_clusters times the greatest ratio of degree to mass.
+        steepest = 1.0 if problem.objective.by_volume else (problem.degree / problem.mass).max()
+        ceiling = n_clusters**2 * (steepest or 1)
     return Goal(
         n_clusters,
         problem.objective.capped,
         total_mass=float(problem.mass.sum()),
         min_size=float(problem.min_size),
-        penalty=float(2 * n_clusters**2 * (steepest or 1)),
+        penalty=float(2 * ceiling),
+        price=float(problem.price),
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from knncut.objectives.kernels import balance
+from knncut.objectives.kernels import balance, imbalance
 from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.compiler import inlined, subroutine
 
@@ -10,13 +10,17 @@ CUT, MASS, SIZE = range(3)
 
 
 class Goal(NamedTuple):
-    """The objective, and a `penalty` above any of its values for falling short of `min_size`."""
+    """The objective, and a `penalty` above any of its values for falling short of `min_size`.
+
+    With a `price`, the objective is the total cut plus that price on each cluster's imbalance.
+    """
 
     n_clusters: int
     capped: bool
     total_mass: float
     min_size: float
     penalty: float
+    price: float
 
 
 class Partition(NamedTuple):
@@ -43,9 +47,17 @@ class Pair(NamedTuple):
 
 
 @inlined
+def _cut_rate(goal: Goal, mass: float, other_mass: float) -> float:
+    """What a unit of a cluster's cut costs."""
+    return 1.0 if goal.price else 1 / balance(mass, other_mass, goal.n_clusters, goal.capped)
+
+
+@inlined
 def cluster_score(goal: Goal, cut: float, mass: float, other_mass: float, size: float) -> float:
     """One cluster's term of the objective, plus its penalty."""
-    value = max(cut, 0.0) / balance(mass, other_mass, goal.n_clusters, goal.capped)
+    value = max(cut, 0.0) * _cut_rate(goal, mass, other_mass)
+    if goal.price:
+        value += goal.price * imbalance(mass * goal.n_clusters / goal.total_mass)
     # Squared, so that a shortfall spreads through full neighbours to a cluster with rows to spare.
     return value + goal.penalty * max(goal.min_size - size, 0.0) ** 2
 
@@ -126,17 +138,12 @@ def linearize(goal: Goal, pair: Pair, window: float) -> tuple[float, float]:
     The cost of mass is a secant over ±window, so it passes smoothly through the kink that a
     capped balance has.
     """
-    n_clusters, capped = goal.n_clusters, goal.capped
-    first_rate = 1 / balance(
-        pair.first_mass, pair.other_mass + pair.second_mass, n_clusters, capped
-    )
-    second_rate = 1 / balance(
-        pair.second_mass, pair.other_mass + pair.first_mass, n_clusters, capped
-    )
+    first_rate = _cut_rate(goal, pair.first_mass, pair.other_mass + pair.second_mass)
+    second_rate = _cut_rate(goal, pair.second_mass, pair.other_mass + pair.first_mass)
     step = min(window, pair.first_mass / 2, pair.second_mass / 2)
     slope = 0.0
     if step > 0:
-        unconstrained = Goal(n_clusters, capped, goal.total_mass, 0.0, 0.0)
+        unconstrained = Goal(goal.n_clusters, goal.capped, goal.total_mass, 0.0, 0.0, goal.price)
         ahead = pair_score(unconstrained, transfer(pair, 0.0, 0.0, step, 0.0))
         behind = pair_score(unconstrained, transfer(pair, 0.0, 0.0, -step, 0.0))
         slope = (ahead - behind) / (2 * step)
