@@ -11,7 +11,7 @@ from knncut.runtime.arrays import Floats
 from knncut.selection.components import without
 from knncut.selection.cut import Cut
 from knncut.solvers.problem import Problem
-from knncut.solvers.sweep import Region
+from knncut.solvers.sweep import ClusterPair
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,7 +62,7 @@ def sweep(cut: Any, *, column: int = 0, ax: "Axes | None" = None, **style: Any) 
     fragments = np.isnan(function)
     copies = canonical.copies[~fragments]
     problem = Problem(without(canonical.edges, fragments), copies, objective, 2, cut.min_size)
-    levels = Region(problem).sweep(function[~fragments])
+    levels = ClusterPair(problem).sweep(function[~fragments])
     share = np.cumsum(copies[levels.order])[:-1] / copies.sum()
     values = levels.cost * objective.factor(copies.sum(), 2)
 

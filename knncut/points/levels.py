@@ -1,0 +1,74 @@
+"""Gives the levels of category columns places in a few dimensions.
+
+One indicator column for each level would make the neighbour search slow, and would let a column
+that is unrelated to the rest part the rows. So only those combinations of indicators are kept that
+vary together with other columns, much as in multiple correspondence analysis.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from knncut.points.frames import MISSING
+from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.blas import single_threaded_blas
+
+# These three were chosen on the tuning tables of `benchmarks/tables.py`.
+_INDICATOR_HEIGHT = 2.5  # in standard deviations of a column of numbers
+_TIMES_CHANCE = 1.5
+_MIN_DIMENSIONS = 3  # for a table with no numbers
+
+_MAX_DIMENSIONS = 32
+
+
+def place_levels(codes: Integers, n_levels: list[int], numbers: Floats) -> tuple[Floats, Floats]:
+    """Return a place for each level, and the step that one column can make along each dimension.
+
+    The levels of all the columns of `codes` are numbered one after another, and a row's place is
+    the sum of its levels' places. `numbers` has the rows' other columns, standardised.
+    """
+    n_rows, ends = len(codes), np.cumsum(n_levels)
+    blocks = [slice(end - count, end) for end, count in zip(ends, n_levels, strict=True)]
+    rows, columns = np.nonzero(codes != MISSING)
+    entries = np.full(len(rows), _INDICATOR_HEIGHT), (rows, codes[rows, columns])
+    indicators = sparse.csr_array(entries, shape=(n_rows, ends[-1]))
+    share = indicators.mean(axis=0) / _INDICATOR_HEIGHT
+
+    with single_threaded_blas():
+        strength, directions = _shared_directions(indicators, blocks, numbers)
+    # The largest eigenvalue of a random matrix with these variances is about twice `chance`.
+    variance = np.append(_INDICATOR_HEIGHT**2 * share * (1 - share), numbers.var(axis=0))
+    chance = np.sqrt(variance.max() * variance.sum() / n_rows)
+    n_kept = np.sum(strength > _TIMES_CHANCE * chance)
+    n_kept = min(max(n_kept, 0 if numbers.size else _MIN_DIMENSIONS), _MAX_DIMENSIONS)
+    strength = np.maximum(strength[:n_kept], chance)
+    places = (
+        _INDICATOR_HEIGHT * directions[:, :n_kept] * np.sqrt(strength / strength.max(initial=1))
+    )
+
+    step = np.zeros(places.shape[1])
+    for block in blocks:
+        # A missing cell adds nothing, and so lies at the column's mean.
+        places[block] -= np.average(places[block], axis=0, weights=share[block] + 1e-300)
+        # Two equally common levels lie two standard deviations apart.
+        step = np.maximum(step, 2 * np.sqrt((share[block, None] * places[block] ** 2).sum(axis=0)))
+    return places, step
+
+
+def _shared_directions(
+    indicators: sparse.csr_array, blocks: list[slice], numbers: Floats
+) -> tuple[Floats, Floats]:
+    """Orthonormal combinations of indicators, by how much they vary with other columns."""
+    n_rows, n_levels = indicators.shape
+    mean = indicators.mean(axis=0)
+    among = (indicators.T @ indicators).toarray() / n_rows - np.outer(mean, mean)
+    for block in blocks:
+        # What is left of a column's own variance only ranks the directions that share nothing.
+        among[block, block] *= 1e-6
+    across = indicators.T @ (numbers - numbers.mean(axis=0)) / n_rows
+    # Rotating the numbers changes nothing here, and leaves no more of them than there are levels.
+    across = np.linalg.qr(across.T, mode="r").T
+    covariance = np.block([[among, across], [across.T, np.zeros((across.shape[1],) * 2)]])
+    strength, vectors = np.linalg.eigh(covariance)
+    n_leading = min(n_levels, _MAX_DIMENSIONS)
+    leading = vectors[:n_levels, ::-1][:, :n_leading]
+    return strength[::-1][:n_leading], np.linalg.qr(leading)[0]
