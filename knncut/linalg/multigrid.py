@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from knncut.linalg.coarsening import Contraction
 from knncut.linalg.iterative import conjugate_gradients
 from knncut.linalg.kernels import Grid, add_gathered, gather_residual, multiply, relax
 from knncut.linalg.level import Level
@@ -17,21 +16,6 @@ MAX_INVERTED = 200
 # A function that is constant on groups has more energy than the smooth one that it stands for,
 # so a coarse correction falls short. Any factor under 2 keeps the cycle positive definite.
 _OVERCORRECTION = 1.5
-# Each level is visited twice as often as the one above, so it must be much cheaper.
-_MIN_SHRINK = 4
-
-
-def thin_out(level: Level, steps: Sequence[Contraction]) -> list[Contraction]:
-    """Skip the levels that are not much smaller than the one before, except the last."""
-    kept, skipped = [], None
-    for index, (coarse, group) in enumerate(steps, start=1):
-        group = group if skipped is None else group[skipped]
-        if _MIN_SHRINK * len(coarse.indices) <= len(level.indices) or index == len(steps):
-            kept.append(Contraction(coarse, group))
-            level, skipped = coarse, None
-        else:
-            skipped = group
-    return kept
 
 
 def grid_of(level: Level, absorption: Floats) -> Grid:

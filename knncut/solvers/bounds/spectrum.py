@@ -15,6 +15,7 @@ from knncut.linalg.matrices import factor_size, scaled_laplacian
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.child import Isolated
+from knncut.runtime.resources import free_memory
 from knncut.runtime.workers import Workers
 from knncut.solvers.problem import Problem
 
@@ -79,9 +80,7 @@ def inertia_bounds(
 
 
 def _factor_fits(edges: sparse.csr_array) -> bool:
-    import psutil
-
-    room = psutil.virtual_memory().available / _BYTES_PER_FACTOR_ENTRY
+    room = free_memory() / _BYTES_PER_FACTOR_ENTRY
     return edges.shape[0] <= _MAX_VERTICES and factor_size(edges) <= min(_MAX_FACTOR_SIZE, room)
 
 
