@@ -1,4 +1,4 @@
-"""Builds the hierarchy of ever smaller graphs. The objective is exact on every one of them."""
+"""Builds ever smaller graphs. Weights and masses add up, so a cut has one value on all of them."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 from knncut.linalg.coarsening_kernels import (
     Limits,
     contract,
-    group_strays,
+    group_two_hop,
     number_groups,
     propagate_groups,
 )
@@ -22,7 +22,7 @@ _SHRINK = 5
 _SIZE_SLACK = 1.5
 # A vertex is left alone when it has under this share of the median degree for its mass.
 _LOOSE_SHARE = 0.3
-# A group's pull is divided by its size plus this many vertices, to favour small groups a little.
+# The connection to a group is divided by its size plus this many vertices, to favour small groups.
 _SIZE_BIAS = 4
 
 
@@ -88,15 +88,15 @@ def _contract_once(
         max_size, _LOOSE_SHARE * attachment[len(attachment) // 2], _SIZE_BIAS * mean_size
     )
     group, group_size = np.arange(n_vertices, dtype=np.uint32), level.size.copy()
-    pull, nearby = np.zeros(n_vertices), np.empty(n_vertices + 1, dtype=np.uint32)
+    connection, nearby = np.zeros(n_vertices), np.empty(n_vertices + 1, dtype=np.uint32)
     order, state = _visiting_order(n_vertices, generator), random_state(generator)
-    propagate_groups(level, fence, limits, order, state, group, group_size, pull, nearby)
+    propagate_groups(level, fence, limits, order, state, group, group_size, connection, nearby)
     if np.count_nonzero(group_size) > max(0.7 * n_vertices, 2 * target):
         # The loosest vertices are the likeliest clusters, so they stay apart even now.
         loosest = np.argpartition(_attachment(level), target // 4)[: target // 4]
         fence = fence.copy()
         fence[loosest] = fence.max() + 1 + np.arange(len(loosest))
-        group_strays(
+        group_two_hop(
             level, fence, max_size, group, group_size, np.full(n_vertices + 1, -1, np.int32)
         )
     return contract_groups(level, group)

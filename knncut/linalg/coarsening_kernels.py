@@ -1,4 +1,8 @@
-"""Groups the vertices of a level, and contracts the groups into the next."""
+"""Groups the vertices of a level, and contracts the groups into the next.
+
+Grouping is by size-constrained label propagation (Meyerhenke, Sanders and Schulz, 2014), and by the
+two-hop rule of METIS (LaSalle and others, 2015) where that leaves too many vertices alone.
+"""
 
 from typing import NamedTuple
 
@@ -11,14 +15,14 @@ from knncut.runtime.rng import below
 
 _NONE = -1
 # A vertex whose best group is full stays put, sooner than join one across a far weaker link.
-_MIN_PULL_SHARE = 0.1
+_MIN_RATING_SHARE = 0.1
 
 
 class Limits(NamedTuple):
     """Rules for grouping.
 
     A vertex with less than `min_attachment` of degree for its mass may be a small cluster already,
-    so it joins nothing. A group's pull is divided by `size_bias` plus its size.
+    so it joins nothing. Its connection to a group is divided by `size_bias` plus their joint size.
     """
 
     max_size: float
@@ -35,12 +39,12 @@ def propagate_groups(
     state: Array,
     group: Integers,
     group_size: Floats,
-    pull: Floats,
+    connection: Floats,
     nearby: Integers,
 ) -> None:
-    """Move each vertex of `order` to the neighbouring group that pulls it hardest.
+    """Move each vertex of `order` to the neighbouring group that it is best connected to.
 
-    No group crosses a fence. `pull` is all zeros.
+    No group crosses a fence. `connection` is all zeros.
     """
     max_size, min_attachment, size_bias = limits
     for vertex in order:
@@ -51,8 +55,8 @@ def propagate_groups(
         for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
             other = group[level.indices[arc]]
             nearby[n_nearby] = other
-            n_nearby += pull[other] == 0
-            pull[other] += level.edge_weight[arc]
+            n_nearby += connection[other] == 0
+            connection[other] += level.edge_weight[arc]
         group_size[own] -= size
         best, best_rating, strongest = own, 0.0, 0.0
         own_fence, salt = fence[vertex], below(state, 1024)
@@ -60,21 +64,21 @@ def propagate_groups(
             other = nearby[index]
             joint_size = group_size[other] + size
             # A hash of the group breaks ties, at less cost than a random number for each.
-            luck = (np.int64(other) * salt & 1023) * 1e-5
-            rating = pull[other] * (1 + luck) / (size_bias + joint_size)
-            pull[other] = 0.0
+            jitter = (np.int64(other) * salt & 1023) * 1e-5
+            rating = connection[other] * (1 + jitter) / (size_bias + joint_size)
+            connection[other] = 0.0
             rating = rating if fence[other] == own_fence else 0.0
             strongest = max(strongest, rating)
             rating = rating if (joint_size <= max_size) | (other == own) else 0.0
             best = other if rating > best_rating else best
             best_rating = max(rating, best_rating)
-        best = best if best_rating >= _MIN_PULL_SHARE * strongest else own
+        best = best if best_rating >= _MIN_RATING_SHARE * strongest else own
         group[vertex] = best
         group_size[best] += size
 
 
 @kernel
-def group_strays(
+def group_two_hop(
     level: Level,
     fence: Integers,
     max_size: float,
@@ -90,22 +94,22 @@ def group_strays(
         own, size = group[vertex], level.size[vertex]
         if group_size[own] > size:
             continue
-        anchor, heaviest = len(group), 0.0
+        hub, heaviest = len(group), 0.0
         for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
             if level.edge_weight[arc] > heaviest:
-                anchor, heaviest = group[level.indices[arc]], level.edge_weight[arc]
-        mate = waiting[anchor]
+                hub, heaviest = group[level.indices[arc]], level.edge_weight[arc]
+        mate = waiting[hub]
         if mate != _NONE and fence[mate] == fence[vertex] and group_size[mate] + size <= max_size:
             group[vertex] = mate
             group_size[mate] += size
             group_size[own] = 0.0
         else:
-            waiting[anchor] = own
+            waiting[hub] = own
 
 
 @kernel
 def number_groups(group: Integers, number: Integers, first: Integers, following: Integers) -> int:
-    """Renumber the groups from 0, chain each one's members, and return how many there are.
+    """Renumber the groups from 0, link each one's members, and return how many there are.
 
     `number` is all -1. Group g's members are first[g], following[first[g]] and so on, until -1.
     """
@@ -121,27 +125,32 @@ def number_groups(group: Integers, number: Integers, first: Integers, following:
 
 @kernel
 def contract(
-    fine: Level, group: Integers, first: Integers, following: Integers, coarse: Level, pull: Floats
+    fine: Level,
+    group: Integers,
+    first: Integers,
+    following: Integers,
+    coarse: Level,
+    connection: Floats,
 ) -> None:
-    """Fill `coarse`, adding up weights, masses and sizes. `pull` is all zeros."""
+    """Fill `coarse`, adding up weights, masses and sizes. `connection` is all zeros."""
     n_arcs = coarse.indptr[0] = 0
     for vertex in range(len(coarse.mass)):
         mass = size = degree = 0.0
         # The vertex counts as already listed, which drops the edges inside it without a branch.
-        pull[vertex] = 1.0
+        connection[vertex] = 1.0
         member = first[vertex]
         while member != _NONE:
             mass, size = mass + fine.mass[member], size + fine.size[member]
             for arc in range(fine.indptr[member], fine.indptr[member + 1]):
                 other = group[fine.indices[arc]]
                 coarse.indices[n_arcs] = other
-                n_arcs += pull[other] == 0
-                pull[other] += fine.edge_weight[arc]
+                n_arcs += connection[other] == 0
+                connection[other] += fine.edge_weight[arc]
             member = following[member]
-        pull[vertex] = 0.0
+        connection[vertex] = 0.0
         for arc in range(coarse.indptr[vertex], n_arcs):
-            coarse.edge_weight[arc] = pull[coarse.indices[arc]]
+            coarse.edge_weight[arc] = connection[coarse.indices[arc]]
             degree += coarse.edge_weight[arc]
-            pull[coarse.indices[arc]] = 0.0
+            connection[coarse.indices[arc]] = 0.0
         coarse.indptr[vertex + 1] = n_arcs
         coarse.degree[vertex], coarse.mass[vertex], coarse.size[vertex] = degree, mass, size

@@ -62,7 +62,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Settings:
-    """How to solve a `Problem`. A `start` has all its clusters, but may break the floor.
+    """How to solve a `Problem`. A `start` has all its clusters, but may break the size limits.
 
     `solver` names a solver of cvxpy, and `time_limit` is in seconds.
     """

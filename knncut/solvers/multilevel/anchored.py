@@ -38,7 +38,7 @@ class Anchors:
 def solve_anchored(
     problem: Problem, anchors: Anchors, starts: Sequence[Integers], settings: Settings
 ) -> Integers:
-    """The best blend of the starts. A cluster that holds no vertex may come out empty."""
+    """The best recombination of the starts. A cluster that holds no vertex may come out empty."""
     n_clusters = problem.n_clusters
     attached = np.flatnonzero(anchors.attachment > 0)
     ties = sparse.csr_array(
@@ -69,5 +69,5 @@ def solve_anchored(
         np.append(np.where(anchors.held, anchors.preferred, start), np.arange(n_clusters))
         for start in starts
     ]
-    best = Search(level, goal, settings, n_anchors=n_clusters).blend(starts)
+    best = Search(level, goal, settings, n_anchors=n_clusters).recombine(starts)
     return best.labels[:-n_clusters].view(np.int32)

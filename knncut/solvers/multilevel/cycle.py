@@ -1,4 +1,8 @@
-"""One trip down a hierarchy and back up, which makes or improves a partition."""
+"""A V-cycle: coarsen, partition the coarsest level, and refine on each level back up.
+
+The scheme is that of METIS (Karypis and Kumar, 1998). Cycles that start from one partition are from
+Walshaw (2004), and those that recombine two from KaHIP (Sanders and Schulz, 2012).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,10 +16,9 @@ from knncut.runtime.arrays import Integers
 from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.coarsest import search_coarsest
 from knncut.solvers.multilevel.effort import Effort, Width
-from knncut.solvers.multilevel.kernels.model import Goal, Partition
-from knncut.solvers.multilevel.kernels.moves import Scratch, refine
-from knncut.solvers.multilevel.scratch import new_scratch, open_partition
-from knncut.solvers.multilevel.variation_step import variation_step
+from knncut.solvers.multilevel.flows import refine_by_flows
+from knncut.solvers.multilevel.kernels.fm import Scratch, new_scratch, refine
+from knncut.solvers.multilevel.kernels.model import Goal, Partition, new_partition
 
 _MIN_COARSEST = 60
 _COARSEST_PER_CLUSTER = 6
@@ -57,7 +60,7 @@ class Cycle:
         """A random hierarchy over the level."""
         return coarsen(level, target, self.generator, self.workers, fence)
 
-    def breed(self, level: Level, parents: Sequence[Integers]) -> Candidate:
+    def run(self, level: Level, parents: Sequence[Integers]) -> Candidate:
         """A new partition; with one or two parents, one that starts from the first of them.
 
         Contraction crosses no parent's boundary, so the coarse levels can hold any mix of them.
@@ -77,21 +80,21 @@ class Cycle:
         coarsest = steps[-1].level if steps else level
         if start is not None and coarsest.held.any():
             # Splitting and merging would renumber the clusters under the held vertices.
-            partition = open_partition(start.copy(), n_clusters)
+            partition = new_partition(start.copy(), n_clusters)
             scratch = new_scratch(len(start), n_clusters, self.generator)
-            self._polish(coarsest, partition, scratch, ())
+            self._refine(coarsest, partition, scratch, ())
         else:
             goal, trials = self._goal_on(coarsest), self.effort.trials
             labels = search_coarsest(coarsest, goal, start, trials, self.generator, self.workers)
-            partition = open_partition(labels, n_clusters)
-        return self._ascend(level, steps, partition, (), self.effort.search_bands)
+            partition = new_partition(labels, n_clusters)
+        return self._uncoarsen(level, steps, partition, (), self.effort.search_bands)
 
     def finish(self, level: Level, steps: list[Contraction], winner: Candidate) -> Candidate:
-        """Carry a partition of the last step's level to `level`, with every means of polishing."""
+        """Carry a partition of the last step's level to `level`, with every kind of refinement."""
         bands = self.effort.final_bands
-        return self._ascend(level, steps, winner.partition, bands, bands)
+        return self._uncoarsen(level, steps, winner.partition, bands, bands)
 
-    def _ascend(
+    def _uncoarsen(
         self,
         level: Level,
         steps: list[Contraction],
@@ -102,28 +105,28 @@ class Cycle:
         scratch = new_scratch(len(level.mass), self.goal.n_clusters, self.generator)
         for step in reversed(steps):
             if step is not steps[-1]:
-                self._polish(step.level, partition, scratch, coarse_bands)
-            labels, frontier, totals = partition
-            partition = Partition(labels.take(step.group), frontier.take(step.group), totals)
-        return Candidate(self._polish(level, partition, scratch, bands), partition)
+                self._refine(step.level, partition, scratch, coarse_bands)
+            labels, boundary, totals = partition
+            partition = Partition(labels.take(step.group), boundary.take(step.group), totals)
+        return Candidate(self._refine(level, partition, scratch, bands), partition)
 
-    def _polish(
+    def _refine(
         self, level: Level, partition: Partition, scratch: Scratch, bands: tuple[Width, ...]
     ) -> float:
         self.workers.checkpoint()
         goal, patience = self._goal_on(level), self.effort.patience
-        is_hurried = level is not self.finest and _is_all_frontier(level, partition)
+        is_hurried = level is not self.finest and _has_thick_boundary(level, partition)
         sweeps = _HURRIED_SWEEPS if is_hurried else _MAX_SWEEPS
         score = refine(level, goal, partition, scratch, sweeps, patience)
-        for width in () if _is_all_frontier(level, partition) else bands:
-            if not width.is_worthwhile(_frontier_arcs(level, partition), len(self.finest.indices)):
+        for width in () if _has_thick_boundary(level, partition) else bands:
+            if not width.is_worthwhile(_boundary_arcs(level, partition), len(self.finest.indices)):
                 continue
-            if variation_step(level, goal, partition, scratch, width.multiple, self.workers):
+            if refine_by_flows(level, goal, partition, scratch, width.multiple, self.workers):
                 score = refine(level, goal, partition, scratch, _MAX_SWEEPS, patience)
         return score
 
     def _goal_on(self, level: Level) -> Goal:
-        """The goal, with a floor that a coarse level's large vertices can meet."""
+        """The goal, with a least size that a coarse level's large vertices can meet."""
         if self.goal.min_size == 1 or level is self.finest:
             return self.goal
         largest = level.size.max(where=~level.held, initial=0)
@@ -131,10 +134,10 @@ class Cycle:
         return self.goal._replace(min_size=float(np.clip(reachable, 1, self.goal.min_size)))
 
 
-def _frontier_arcs(level: Level, partition: Partition) -> float:
-    return np.count_nonzero(partition.frontier) / len(level.mass) * len(level.indices)
+def _boundary_arcs(level: Level, partition: Partition) -> float:
+    return np.count_nonzero(partition.boundary) / len(level.mass) * len(level.indices)
 
 
-def _is_all_frontier(level: Level, partition: Partition) -> bool:
-    """Whether a large level has no thin boundary to polish, as in social graphs."""
-    return _frontier_arcs(level, partition) > max(_CHEAP_ARCS, _THICK_SHARE * len(level.indices))
+def _has_thick_boundary(level: Level, partition: Partition) -> bool:
+    """Whether a large level has no thin boundary to refine, as in social graphs."""
+    return _boundary_arcs(level, partition) > max(_CHEAP_ARCS, _THICK_SHARE * len(level.indices))

@@ -14,7 +14,7 @@ _ONE_STEP = 5
 
 
 class Width(NamedTuple):
-    """A total-variation step whose band is `multiple` times the size of the frontier.
+    """A flow refinement whose band is `multiple` times the size of the boundary.
 
     It is skipped where the band would have more than `max_share` of the full graph's arcs, or of
     `max_basis` arcs: along a very long boundary, narrow bands find nearly all that wide ones do.
@@ -24,20 +24,22 @@ class Width(NamedTuple):
     max_share: float = inf
     max_basis: float = 2e6
 
-    def is_worthwhile(self, frontier_arcs: float, graph_arcs: int) -> bool:
-        """Whether to take the step at a frontier of this size."""
-        return self.multiple * frontier_arcs <= self.max_share * min(graph_arcs, self.max_basis)
+    def is_worthwhile(self, boundary_arcs: float, graph_arcs: int) -> bool:
+        """Whether to take the step at a boundary of this size."""
+        return self.multiple * boundary_arcs <= self.max_share * min(graph_arcs, self.max_basis)
 
 
 @dataclass(frozen=True)
 class Effort:
     """The sizes of the search.
 
-    Each of the `islands` contracts the graph to about `search_size` vertices in its own way, and
-    there breeds a `population` of partitions, a power of two, down to one. A partition begins as
-    the best of some `trials` on the coarsest level. `search_bands` polish each partition that is
-    bred, and `final_bands` an island's winner on every level back to the full graph. The winners
-    are bred with each other when there are at least `crossing_clusters` clusters.
+    Each of the `islands` contracts the graph to about `search_size` vertices in its own way. There
+    it makes a `population` of partitions, a power of two, and recombines them until one is left. A
+    partition begins as the best of some `trials` on the coarsest level. `search_bands` refine each
+    new partition, and `final_bands` an island's winner on every level back to the full graph. The
+    winners are recombined too when there are at least `mixing_clusters` clusters.
+
+    The figures were tuned for value against time, on k-NN graphs and meshes.
     """
 
     islands: int
@@ -47,7 +49,7 @@ class Effort:
     patience: float
     search_bands: tuple[Width, ...]
     final_bands: tuple[Width, ...]
-    crossing_clusters: int
+    mixing_clusters: int
 
     def fitted(self, n_vertices: int, n_clusters: int) -> Self:
         """The effort, shared out to suit the size of a problem."""
@@ -57,12 +59,12 @@ class Effort:
         if half == 0:
             return effort
         if n_clusters > 2:
-            # Trials mend one cluster at a time, so here they gain as much as breeding, for less.
+            # Trials mend one cluster at a time, so here they gain what recombining would, for less.
             population = half // 2 if is_small else half
             return replace(effort, population=population, trials=self.trials * 5 // 3)
         if is_small:
             return replace(effort, population=half)
-        if n_clusters < self.crossing_clusters and n_vertices <= _ONE_STEP * size:
+        if n_clusters < self.mixing_clusters and n_vertices <= _ONE_STEP * size:
             return replace(effort, islands=2 * self.islands, population=half)
         return effort
 
@@ -76,7 +78,7 @@ EFFORTS = {
         patience=0.15,
         search_bands=(),
         final_bands=(),
-        crossing_clusters=3,
+        mixing_clusters=3,
     ),
     "standard": Effort(
         islands=2,
@@ -86,7 +88,7 @@ EFFORTS = {
         patience=0.2,
         search_bands=(Width(4, 0.05),),
         final_bands=(Width(12, 0.1), Width(5), Width(3), Width(8, 0.12), Width(2, 0.04)),
-        crossing_clusters=3,
+        mixing_clusters=3,
     ),
     "thorough": Effort(
         islands=4,
@@ -96,6 +98,6 @@ EFFORTS = {
         patience=0.5,
         search_bands=(Width(10, 0.2, inf), Width(4)),
         final_bands=(Width(20, 0.3, inf), Width(8), Width(5), Width(3), Width(8), Width(2)),
-        crossing_clusters=2,
+        mixing_clusters=2,
     ),
 }

@@ -1,4 +1,4 @@
-"""The search: islands of partitions, each bred down to one, which then breed with each other."""
+"""An evolutionary search on islands, after KaHIP's KaFFPaE (Sanders and Schulz, 2012)."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -22,23 +22,23 @@ _MIN_THREADED_WORK = 100_000
 
 
 def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
-    """Labels of a low value that meet the problem's floor."""
+    """Labels of a low value that meet the problem's size limits."""
     search = Search(problem.level, goal_of(problem), settings)
     finalists = search.run_islands()
     if settings.start is not None:
         finalists.append(search.improve(settings.start))
-    if settings.start is not None or problem.n_clusters >= search.effort.crossing_clusters:
-        finalists = search.breed_down([search.finest], [finalists])
+    if settings.start is not None or problem.n_clusters >= search.effort.mixing_clusters:
+        finalists = search.run_tournament([search.finest], [finalists])
     labels = min(finalists, key=_score).labels.view(np.int32)
     if problem.admits(labels):
         return labels
     repaired = meet_floor(problem, labels)
-    polished = search.improve(repaired).labels.view(np.int32)
-    return polished if problem.admits(polished) else repaired
+    refined = search.improve(repaired).labels.view(np.int32)
+    return refined if problem.admits(refined) else repaired
 
 
 def goal_of(problem: Problem) -> Goal:
-    """The problem's objective and floor, as the kernels take them."""
+    """The problem's objective and size limits, as the kernels take them."""
     n_clusters = problem.n_clusters
     if problem.price:
         ceiling = problem.degree.sum() + problem.price * n_clusters**2
@@ -57,7 +57,7 @@ def goal_of(problem: Problem) -> Goal:
 
 
 class Search:
-    """Deals out the jobs. Each has its own seed, so the threads that run them do not matter."""
+    """Runs cycles as jobs. Each has its own seed, so the threads that run them do not matter."""
 
     def __init__(self, finest: Level, goal: Goal, settings: Settings, n_anchors: int = 0) -> None:
         self.effort = EFFORTS[settings.effort].fitted(len(finest.mass), goal.n_clusters)
@@ -74,32 +74,37 @@ class Search:
         islands = self._run(Cycle.coarsen, hierarchies, "contracting")
         levels = [steps[-1].level if steps else self.finest for steps in islands]
         jobs = [(level, ()) for level in levels for _ in range(effort.population)]
-        founders = _deal(self._run(Cycle.breed, jobs, "searching"), len(levels))
-        return self._finish(islands, self.breed_down(levels, founders))
+        first_generation = _by_island(self._run(Cycle.run, jobs, "searching"), len(levels))
+        return self._finish(islands, self.run_tournament(levels, first_generation))
 
     def improve(self, labels: Integers) -> Candidate:
-        """Take labels of the full graph through one cycle."""
-        bred = self._run(Cycle.breed, [(self.finest, [labels.astype(np.uint32)])], "refining")
-        return self._finish([[]], bred)[0]
+        """Take labels of the full graph through one cycle, with every kind of refinement."""
+        return self._finish([[]], [self.recombine([labels])])[0]
 
-    def blend(self, starts: Sequence[Integers]) -> Candidate:
-        """Take each start through a cycle, and breed the results down to one."""
+    def recombine(self, starts: Sequence[Integers]) -> Candidate:
+        """Take each start through a cycle, and recombine the results until one is left."""
         jobs = [(self.finest, [labels.astype(np.uint32)]) for labels in starts]
-        return self.breed_down([self.finest], [self._run(Cycle.breed, jobs, "refining")])[0]
+        return self.run_tournament([self.finest], [self._run(Cycle.run, jobs, "refining")])[0]
 
-    def breed_down(self, levels: list[Level], herds: list[list[Candidate]]) -> list[Candidate]:
-        """On each level, breed the better half of its herd with the worse until one is left."""
-        while (size := len(herds[0])) > 1:
-            herds = [sorted(herd, key=_score) for herd in herds]
+    def run_tournament(
+        self, levels: list[Level], populations: list[list[Candidate]]
+    ) -> list[Candidate]:
+        """On each level, recombine the better half with the worse, until one partition is left."""
+        while (size := len(populations[0])) > 1:
+            populations = [sorted(population, key=_score) for population in populations]
             jobs = [
                 (level, [better.labels, worse.labels])
-                for level, herd in zip(levels, herds, strict=True)
-                for better, worse in zip(herd[: size // 2], herd[-(size // 2) :], strict=True)
+                for level, population in zip(levels, populations, strict=True)
+                for better, worse in zip(
+                    population[: size // 2], population[-(size // 2) :], strict=True
+                )
             ]
-            children = _deal(self._run(Cycle.breed, jobs, "combining"), len(levels))
+            children = _by_island(self._run(Cycle.run, jobs, "combining"), len(levels))
             unpaired = slice(size // 2, size - size // 2)
-            herds = [young + herd[unpaired] for young, herd in zip(children, herds, strict=True)]
-        return [herd[0] for herd in herds]
+            populations = [
+                new + old[unpaired] for new, old in zip(children, populations, strict=True)
+            ]
+        return [population[0] for population in populations]
 
     def _finish(self, islands: list[list[Contraction]], best: list[Candidate]) -> list[Candidate]:
         jobs = [(self.finest, *job) for job in zip(islands, best, strict=True)]
@@ -122,6 +127,6 @@ def _score(candidate: Candidate) -> float:
     return candidate.score
 
 
-def _deal(candidates: list[Candidate], n_herds: int) -> list[list[Candidate]]:
-    size = len(candidates) // n_herds
+def _by_island(candidates: list[Candidate], n_islands: int) -> list[list[Candidate]]:
+    size = len(candidates) // n_islands
     return [candidates[start : start + size] for start in range(0, len(candidates), size)]

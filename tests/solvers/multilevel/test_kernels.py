@@ -13,11 +13,10 @@ from knncut.objectives.objective import check_objective
 from knncut.runtime import heap
 from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.coarsest import search_coarsest
-from knncut.solvers.multilevel.kernels.model import CUT, MASS
-from knncut.solvers.multilevel.kernels.moves import refine
-from knncut.solvers.multilevel.scratch import new_scratch, open_partition
+from knncut.solvers.multilevel.flows import refine_by_flows
+from knncut.solvers.multilevel.kernels.fm import new_scratch, refine
+from knncut.solvers.multilevel.kernels.model import CUT, MASS, new_partition
 from knncut.solvers.multilevel.solver import goal_of
-from knncut.solvers.multilevel.variation_step import variation_step
 from knncut.solvers.problem import Problem
 
 SEEDS = st.integers(0, 10**6)
@@ -77,7 +76,7 @@ def test_moves_and_bands_keep_exact_books_and_never_lose(seed, objective, n_clus
     rng = np.random.default_rng(seed)
     problem = knn_problem(rng, objective, n_clusters)
     level, goal, weights = problem.level, goal_of(problem), problem.edges.toarray()
-    partition = open_partition(stripes(problem), n_clusters)
+    partition = new_partition(stripes(problem), n_clusters)
     scratch, labels = new_scratch(problem.n_vertices, n_clusters, rng), partition.labels
     values = [problem.value(labels)]
 
@@ -85,19 +84,19 @@ def test_moves_and_bands_keep_exact_books_and_never_lose(seed, objective, n_clus
     values.append(problem.value(labels))
     crossing = weights * (labels[:, None] != labels)
     assert score * problem.objective.factor(400, n_clusters) == pytest.approx(values[-1])
-    assert np.array_equal(partition.frontier, crossing.any(axis=1))
+    assert np.array_equal(partition.boundary, crossing.any(axis=1))
 
-    changed = variation_step(level, goal, partition, scratch, 4, Workers())
+    changed = refine_by_flows(level, goal, partition, scratch, 4, Workers())
     values.append(problem.value(labels))
     crossing = weights * (labels[:, None] != labels)
     np.testing.assert_allclose(partition.totals[:, CUT], np.bincount(labels, crossing.sum(axis=1)))
     np.testing.assert_allclose(partition.totals[:, MASS], np.bincount(labels, problem.mass))
-    assert partition.frontier[crossing.any(axis=1)].all()
+    assert partition.boundary[crossing.any(axis=1)].all()
     assert values[0] >= values[1] >= values[2]
     assert changed == (values[2] < values[1])
 
 
-def test_the_variation_step_reaches_a_neck_that_moves_cannot():
+def test_flow_refinement_reaches_a_neck_that_moves_cannot():
     # A 10 × 60 grid, whose one weak seam lies five columns from the middle.
     index = np.arange(600).reshape(60, 10)
     weights = np.zeros((600, 600))
@@ -106,11 +105,11 @@ def test_the_variation_step_reaches_a_neck_that_moves_cannot():
     graph = knncut.Graph(weights + weights.T).canonical
     problem = Problem(graph.edges, graph.copies, check_objective("cheeger"), 2)
     level, goal = problem.level, goal_of(problem)
-    partition = open_partition(stripes(problem), 2)
+    partition = new_partition(stripes(problem), 2)
     scratch = new_scratch(600, 2, np.random.default_rng(0))
     refine(level, goal, partition, scratch, 5, 0.2)
     assert problem.value(partition.labels) == 10 / 300
-    assert variation_step(level, goal, partition, scratch, 10, Workers())
+    assert refine_by_flows(level, goal, partition, scratch, 10, Workers())
     assert problem.value(partition.labels) == 5 / 250
 
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from knncut.objectives.kernels import balance, imbalance
 from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.compiler import inlined, subroutine
@@ -26,24 +28,51 @@ class Goal(NamedTuple):
 class Partition(NamedTuple):
     """Labels, and a row of `totals` (CUT, MASS, SIZE) for each cluster.
 
-    `frontier` marks every vertex with a neighbour in another cluster, and may mark others.
+    `boundary` marks every vertex with a neighbour in another cluster, and may mark others.
     """
 
     labels: Integers
-    frontier: Flags
+    boundary: Flags
     totals: Floats
 
 
-class Pair(NamedTuple):
-    """The totals of two clusters that trade vertices, and the mass of all the rest."""
+def new_partition(labels: Integers, n_clusters: int) -> Partition:
+    """A partition that takes over these labels, with every vertex marked as on its boundary."""
+    return Partition(labels, np.ones(len(labels), dtype=bool), np.empty((n_clusters, 3)))
 
-    first_cut: float
-    second_cut: float
-    first_mass: float
-    second_mass: float
-    first_size: float
-    second_size: float
+
+class Cluster(NamedTuple):
+    """A row of the totals."""
+
+    cut: float
+    mass: float
+    size: float
+
+
+class Pair(NamedTuple):
+    """Two clusters that exchange vertices, and the mass of all the rest."""
+
+    first: Cluster
+    second: Cluster
     other_mass: float
+
+
+@inlined
+def load(totals: Floats, cluster: int) -> Cluster:
+    """Read a cluster's totals."""
+    return Cluster(totals[cluster, CUT], totals[cluster, MASS], totals[cluster, SIZE])
+
+
+@inlined
+def store(totals: Floats, cluster: int, new: Cluster) -> None:
+    """Write a cluster's totals."""
+    totals[cluster, CUT], totals[cluster, MASS], totals[cluster, SIZE] = new
+
+
+@inlined
+def grown(cluster: Cluster, cut: float, mass: float, size: float) -> Cluster:
+    """The cluster with this much more of each."""
+    return Cluster(cluster.cut + cut, cluster.mass + mass, cluster.size + size)
 
 
 @inlined
@@ -53,8 +82,9 @@ def _cut_rate(goal: Goal, mass: float, other_mass: float) -> float:
 
 
 @inlined
-def cluster_score(goal: Goal, cut: float, mass: float, other_mass: float, size: float) -> float:
+def cluster_score(goal: Goal, cluster: Cluster, other_mass: float) -> float:
     """One cluster's term of the objective, plus its penalty."""
+    cut, mass, size = cluster
     value = max(cut, 0.0) * _cut_rate(goal, mass, other_mass)
     if goal.price:
         value += goal.price * imbalance(mass * goal.n_clusters / goal.total_mass)
@@ -62,19 +92,24 @@ def cluster_score(goal: Goal, cut: float, mass: float, other_mass: float, size: 
     return value + goal.penalty * max(goal.min_size - size, 0.0) ** 2
 
 
+@inlined
+def lone_score(goal: Goal, cluster: Cluster) -> float:
+    """The score of a cluster beside all the rest of the graph."""
+    return cluster_score(goal, cluster, goal.total_mass - cluster.mass)
+
+
 @subroutine
 def partition_score(goal: Goal, totals: Floats) -> float:
     """The score of all the clusters."""
     score = 0.0
     for cluster in range(len(totals)):
-        cut, mass, size = totals[cluster, CUT], totals[cluster, MASS], totals[cluster, SIZE]
-        other_mass = goal.total_mass - mass
-        if other_mass < mass:
+        other_mass = goal.total_mass - totals[cluster, MASS]
+        if other_mass < totals[cluster, MASS]:
             # Subtraction would lose the others when one cluster outweighs them by 1e16.
             other_mass = 0.0
             for other in range(len(totals)):
                 other_mass += totals[other, MASS] if other != cluster else 0.0
-        score += cluster_score(goal, cut, mass, other_mass, size)
+        score += cluster_score(goal, load(totals, cluster), other_mass)
     return score
 
 
@@ -82,23 +117,8 @@ def partition_score(goal: Goal, totals: Floats) -> float:
 def load_pair(goal: Goal, totals: Floats, first: int, second: int) -> Pair:
     """The `Pair` of two clusters."""
     other_mass = goal.total_mass - totals[first, MASS] - totals[second, MASS]
-    return Pair(
-        totals[first, CUT],
-        totals[second, CUT],
-        totals[first, MASS],
-        totals[second, MASS],
-        totals[first, SIZE],
-        totals[second, SIZE],
-        max(other_mass, 0.0) if len(totals) > 2 else 0.0,
-    )
-
-
-@inlined
-def store_pair(totals: Floats, first: int, second: int, pair: Pair) -> None:
-    """Write a `Pair` back."""
-    totals[first, CUT], totals[second, CUT] = pair.first_cut, pair.second_cut
-    totals[first, MASS], totals[second, MASS] = pair.first_mass, pair.second_mass
-    totals[first, SIZE], totals[second, SIZE] = pair.first_size, pair.second_size
+    other_mass = max(other_mass, 0.0) if len(totals) > 2 else 0.0
+    return Pair(load(totals, first), load(totals, second), other_mass)
 
 
 @inlined
@@ -108,27 +128,15 @@ def transfer(pair: Pair, between: float, outside: float, mass: float, size: floa
     The weight between the two grows by `between`. The vertices take along `outside`, their weight
     to other clusters, and their mass and size; these three are negative for the way back.
     """
-    return Pair(
-        pair.first_cut + between - outside,
-        pair.second_cut + between + outside,
-        pair.first_mass - mass,
-        pair.second_mass + mass,
-        pair.first_size - size,
-        pair.second_size + size,
-        pair.other_mass,
-    )
+    first = grown(pair.first, between - outside, -mass, -size)
+    return Pair(first, grown(pair.second, between + outside, mass, size), pair.other_mass)
 
 
 @inlined
 def pair_score(goal: Goal, pair: Pair) -> float:
     """The score of the two clusters."""
-    first_other, second_other = (
-        pair.other_mass + pair.second_mass,
-        pair.other_mass + pair.first_mass,
-    )
-    first = cluster_score(goal, pair.first_cut, pair.first_mass, first_other, pair.first_size)
-    second = cluster_score(goal, pair.second_cut, pair.second_mass, second_other, pair.second_size)
-    return first + second
+    first_score = cluster_score(goal, pair.first, pair.other_mass + pair.second.mass)
+    return first_score + cluster_score(goal, pair.second, pair.other_mass + pair.first.mass)
 
 
 @subroutine
@@ -138,15 +146,14 @@ def linearize(goal: Goal, pair: Pair, window: float) -> tuple[float, float]:
     The cost of mass is a secant over ±window, so it passes smoothly through the kink that a
     capped balance has.
     """
-    first_rate = _cut_rate(goal, pair.first_mass, pair.other_mass + pair.second_mass)
-    second_rate = _cut_rate(goal, pair.second_mass, pair.other_mass + pair.first_mass)
-    step = min(window, pair.first_mass / 2, pair.second_mass / 2)
+    first_rate = _cut_rate(goal, pair.first.mass, pair.other_mass + pair.second.mass)
+    second_rate = _cut_rate(goal, pair.second.mass, pair.other_mass + pair.first.mass)
+    step = min(window, pair.first.mass / 2, pair.second.mass / 2)
     slope = 0.0
     if step > 0:
         unconstrained = Goal(goal.n_clusters, goal.capped, goal.total_mass, 0.0, 0.0, goal.price)
         ahead = pair_score(unconstrained, transfer(pair, 0.0, 0.0, step, 0.0))
         behind = pair_score(unconstrained, transfer(pair, 0.0, 0.0, -step, 0.0))
         slope = (ahead - behind) / (2 * step)
-    return (second_rate - first_rate) / (first_rate + second_rate), slope / (
-        first_rate + second_rate
-    )
+    between_rate = first_rate + second_rate
+    return (second_rate - first_rate) / between_rate, slope / between_rate

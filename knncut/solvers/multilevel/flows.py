@@ -1,4 +1,7 @@
-"""The total-variation step: the best boundary between two clusters within a band round it."""
+"""Flow-based refinement: the best boundary between two clusters within a band round it.
+
+The bands are those of KaHIP (Sanders and Schulz, 2011).
+"""
 
 import numpy as np
 
@@ -7,21 +10,21 @@ from knncut.linalg.level import Level
 from knncut.runtime.arrays import Integers
 from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.kernels.band import OUTSIDE, Band, build_band
+from knncut.solvers.multilevel.kernels.band_cut import CutScratch, cut_band
+from knncut.solvers.multilevel.kernels.fm import Scratch
 from knncut.solvers.multilevel.kernels.model import Goal, Partition
-from knncut.solvers.multilevel.kernels.moves import Scratch
-from knncut.solvers.multilevel.kernels.pricing import Pricing, cut_band
 
 # This keeps one kernel call to about a second, so that Ctrl-C is heard.
 _MAX_BAND_ARCS = 2**21
 _MIN_SEEDS = 3
 
 
-def variation_step(
+def refine_by_flows(
     level: Level, goal: Goal, partition: Partition, scratch: Scratch, width: float, workers: Workers
 ) -> bool:
     """Re-cut every boundary within a band `width` times its size, and say if any changed.
 
-    It follows a `refine`, which leaves each frontier vertex's pair of clusters in the scratch.
+    It follows a `refine`, which leaves each boundary vertex's pair of clusters in the scratch.
     """
     boundaries = _boundaries(partition, scratch)
     if not boundaries:
@@ -34,7 +37,7 @@ def variation_step(
     head, reverse = np.empty((2, n_arcs), dtype=np.uint32)
     network = Network(start, stop, head, reverse, np.empty(n_arcs), surplus)
     band = Band(members, depth, anchor, outside, np.empty(n_arcs), network)
-    pricing = Pricing(free, height, queue, *np.empty((2, n_members), dtype=bool))
+    cut_scratch = CutScratch(free, height, queue, *np.empty((2, n_members), dtype=bool))
     index_in_band = np.full(len(level.mass), OUTSIDE, dtype=np.int32)
 
     changed = False
@@ -42,7 +45,7 @@ def variation_step(
         workers.checkpoint()
         per_side = _per_side(len(seeds), width, level)
         size = build_band(level, partition, first, second, seeds, per_side, band, index_in_band)
-        changed |= cut_band(level, goal, partition, first, second, band, size, pricing)
+        changed |= cut_band(level, goal, partition, first, second, band, size, cut_scratch)
     return changed
 
 
@@ -51,17 +54,17 @@ def _per_side(n_seeds: int, width: float, level: Level) -> int:
 
 
 def _boundaries(partition: Partition, scratch: Scratch) -> list[tuple[int, int, Integers]]:
-    """Each pair of neighbouring clusters, with the frontier vertices between them."""
-    frontier = np.flatnonzero(partition.frontier).astype(np.uint32)
+    """Each pair of neighbouring clusters, with the boundary vertices between them."""
+    boundary = np.flatnonzero(partition.boundary).astype(np.uint32)
     n_clusters = len(partition.totals)
     if n_clusters == 2:
-        return [(0, 1, frontier)] if len(frontier) else []
-    own, rival = partition.labels[frontier], scratch.rival[frontier]
-    pair = np.minimum(own, rival) * n_clusters + np.maximum(own, rival)
-    frontier = frontier[np.argsort(pair, kind="stable")]
+        return [(0, 1, boundary)] if len(boundary) else []
+    own, target = partition.labels[boundary], scratch.target[boundary]
+    pair = np.minimum(own, target) * n_clusters + np.maximum(own, target)
+    boundary = boundary[np.argsort(pair, kind="stable")]
     pairs, counts = np.unique(pair, return_counts=True)
     return [
-        (code // n_clusters, code % n_clusters, frontier[end - count : end])
+        (code // n_clusters, code % n_clusters, boundary[end - count : end])
         for code, count, end in zip(
             pairs.tolist(), counts.tolist(), counts.cumsum().tolist(), strict=True
         )

@@ -1,4 +1,7 @@
-"""Large moves for the coarsest level: split clusters into extra pieces, and merge them back."""
+"""Large moves for the coarsest level: split clusters into extra pieces, and merge them back.
+
+A piece is made by the greedy graph growing of METIS (Karypis and Kumar, 1998).
+"""
 
 from typing import NamedTuple
 
@@ -9,27 +12,28 @@ from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import inlined, kernel, subroutine
 from knncut.runtime.heap import ABSENT, pop, put
 from knncut.runtime.rng import below, uniform
+from knncut.solvers.multilevel.kernels.fm import Scratch, after_move, measure, refine
 from knncut.solvers.multilevel.kernels.model import (
-    CUT,
-    MASS,
-    SIZE,
+    Cluster,
     Goal,
     Pair,
     Partition,
-    cluster_score,
+    grown,
+    load,
+    lone_score,
     pair_score,
+    store,
 )
-from knncut.solvers.multilevel.kernels.moves import Scratch, after_move, measure, refine
 
 _SWEEPS = 4
 _PATIENCE = 0.3
 
 
 class MergeTable(NamedTuple):
-    """For each piece: its weight to every other, its best mate, their gain, and where it went."""
+    """For each piece: its weight to each other, its best partner, their gain, and where it went."""
 
     between: Floats
-    mate: Integers
+    partner: Integers
     gain: Floats
     merged_into: Integers
 
@@ -43,15 +47,15 @@ def _split(
     Returns False, having changed nothing, if the seed is alone in its cluster.
     """
     cluster, heaps, weight_to = int(labels[seed]), scratch.heaps, scratch.weight_to
-    n_members, cut, mass, size = 0, 0.0, 0.0, 0.0
+    n_members = 0
+    whole = empty = Cluster(0.0, 0.0, 0.0)
     for vertex in range(len(labels)):
         if labels[vertex] == cluster:
             measure(level, labels, vertex, cluster, piece, weight_to)
             scratch.touched[n_members] = vertex
             n_members += 1
-            cut += weight_to[vertex, 2]
-            mass, size = mass + level.mass[vertex], size + level.size[vertex]
-    pair = Pair(cut, 0.0, mass, 0.0, size, 0.0, max(goal.total_mass - mass, 0.0))
+            whole = grown(whole, weight_to[vertex, 2], level.mass[vertex], level.size[vertex])
+    pair = Pair(whole, empty, max(goal.total_mass - whole.mass, 0.0))
 
     by_share = uniform(scratch.state) < 0.5
     best_score, n_kept, unreached = np.inf, 0, 0
@@ -95,27 +99,24 @@ def _loosest(level: Level) -> int:
 
 
 @inlined
-def _lone_score(goal: Goal, cut: float, mass: float, size: float) -> float:
-    return cluster_score(goal, cut, mass, goal.total_mass - mass, size)
+def _merged(totals: Floats, table: MergeTable, piece: int, other: int) -> Cluster:
+    cut, mass, size = load(totals, other)
+    return grown(load(totals, piece), cut - 2 * table.between[piece, other], mass, size)
 
 
 @subroutine
-def _find_mate(goal: Goal, totals: Floats, table: MergeTable, piece: int) -> None:
+def _find_partner(goal: Goal, totals: Floats, table: MergeTable, piece: int) -> None:
     """Note the neighbour whose merger with the piece gains most; any piece, if it has none."""
-    cut, mass, size = totals[piece, CUT], totals[piece, MASS], totals[piece, SIZE]
-    alone, found = _lone_score(goal, cut, mass, size), False
+    alone, found = lone_score(goal, load(totals, piece)), False
     for min_weight in (0.0, -1.0):
         for other in range(len(totals)):
             weight = table.between[piece, other]
             if weight <= min_weight or other == piece or table.merged_into[other] != other:
                 continue
-            other_cut, other_mass = totals[other, CUT], totals[other, MASS]
-            other_size = totals[other, SIZE]
-            gain = alone + _lone_score(goal, other_cut, other_mass, other_size)
-            joint_cut = cut + other_cut - 2 * weight
-            gain -= _lone_score(goal, joint_cut, mass + other_mass, size + other_size)
+            gain = alone + lone_score(goal, load(totals, other))
+            gain -= lone_score(goal, _merged(totals, table, piece, other))
             if gain > table.gain[piece] or not found:
-                table.mate[piece], table.gain[piece], found = other, gain, True
+                table.partner[piece], table.gain[piece], found = other, gain, True
         if found:
             return
 
@@ -133,31 +134,27 @@ def _merge(level: Level, goal: Goal, pieces: Partition, table: MergeTable) -> No
         for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
             between[labels[vertex], labels[level.indices[arc]]] += level.edge_weight[arc]
     for piece in range(n_pieces):
-        _find_mate(goal, totals, table, piece)
+        _find_partner(goal, totals, table, piece)
 
     for _ in range(n_pieces - goal.n_clusters):
         kept = -1
         for piece in range(n_pieces):
-            if table.merged_into[piece] == piece and (
-                kept < 0 or table.gain[piece] > table.gain[kept]
-            ):
+            is_better = kept < 0 or table.gain[piece] > table.gain[kept]
+            if is_better and table.merged_into[piece] == piece:
                 kept = piece
-        gone = table.mate[kept]
-        for column in range(3):
-            totals[kept, column] += totals[gone, column]
-        totals[kept, CUT] -= 2 * between[kept, gone]
+        gone = table.partner[kept]
+        store(totals, kept, _merged(totals, table, kept, gone))
         for piece in range(n_pieces):
-            between[kept, piece] = between[piece, kept] = (
-                between[kept, piece] + between[gone, piece]
-            )
+            between[kept, piece] += between[gone, piece]
+            between[piece, kept] = between[kept, piece]
             if table.merged_into[piece] == gone:
                 table.merged_into[piece] = kept
         for piece in range(n_pieces):
-            stale = piece == kept or table.mate[piece] == kept or table.mate[piece] == gone
+            stale = piece == kept or table.partner[piece] == kept or table.partner[piece] == gone
             if stale and table.merged_into[piece] == piece:
-                _find_mate(goal, totals, table, piece)
+                _find_partner(goal, totals, table, piece)
 
-    number, n_numbered = table.mate, 0
+    number, n_numbered = table.partner, 0
     for piece in range(n_pieces):
         number[piece] = n_numbered
         n_numbered += table.merged_into[piece] == piece
@@ -166,7 +163,7 @@ def _merge(level: Level, goal: Goal, pieces: Partition, table: MergeTable) -> No
 
 
 @kernel
-def regroup(
+def split_and_merge(
     level: Level,
     goal: Goal,
     best: Integers,
@@ -188,23 +185,21 @@ def regroup(
             labels[vertex] = 0 if fresh else best[vertex]
         # Few extra pieces make a local change, and many make a sweeping one.
         room = len(trial.totals) - goal.n_clusters
-        extra = (
-            below(scratch.state, room + 1) if fresh else int((room + 1) ** uniform(scratch.state))
-        )
+        draw = uniform(scratch.state)
+        extra = int((room + 1) * draw if fresh else (room + 1) ** draw)
         n_pieces = min(goal.n_clusters + extra, len(trial.totals))
         for piece in range(1 if fresh else goal.n_clusters, n_pieces):
-            seed = (
-                _loosest(level) if index == 0 and piece == 1 else below(scratch.state, n_vertices)
-            )
+            is_first = index == 0 and piece == 1
+            seed = _loosest(level) if is_first else below(scratch.state, n_vertices)
             while not _split(level, goal, labels, scratch, seed, piece):
                 seed = (seed + 1) % n_vertices
 
         score = np.inf
         for final in range(n_pieces == goal.n_clusters, 2):
             for vertex in range(n_vertices):
-                trial.frontier[vertex] = True
+                trial.boundary[vertex] = True
             totals = trial.totals[: goal.n_clusters if final else n_pieces]
-            partition = Partition(labels, trial.frontier, totals)
+            partition = Partition(labels, trial.boundary, totals)
             score = refine(level, goal, partition, scratch, _SWEEPS if final else 1, _PATIENCE)
             if not final:
                 _merge(level, goal, partition, table)

@@ -1,7 +1,8 @@
-"""Searches for the price of mass at which a band's minimum cut scores best.
+"""Finds the best of a band's minimum cuts, by a parametric flow.
 
-At price μ the cut minimises TV(u) - μ<mass, u>, where u marks the first cluster. These minimisers
-grow with μ, so each solve settles one side for good, and the next goes on from the same flow.
+With multiplier μ the cut minimises TV(u) - μ<mass, u>, where u marks the first cluster. These
+minimisers grow with μ (Gallo, Grigoriadis and Tarjan, 1989), so each solve settles one side for
+good, and the next goes on from the same flow.
 """
 
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from knncut.linalg.level import Level
 from knncut.runtime.arrays import Flags, Integers
 from knncut.runtime.compiler import inlined, kernel
 from knncut.solvers.multilevel.kernels.band import Band
+from knncut.solvers.multilevel.kernels.fm import TOLERANCE, mark_boundary
 from knncut.solvers.multilevel.kernels.model import (
     Goal,
     Pair,
@@ -20,20 +22,19 @@ from knncut.solvers.multilevel.kernels.model import (
     linearize,
     load_pair,
     pair_score,
-    store_pair,
+    store,
     transfer,
 )
-from knncut.solvers.multilevel.kernels.moves import TOLERANCE, mark_frontier
 
-_MAX_PRICES = 8
+_MAX_SOLVES = 8
 _MAX_FLOW_ROUNDS = 100
-# A weak pull towards the present cut orders tied cuts, of which meshes have many.
+# A slight preference for the present cut breaks ties, of which meshes have many.
 _INERTIA = 0.3
-_PRICE_PRECISION = 0.03
+_MULTIPLIER_PRECISION = 0.03
 _MASS_PRECISION = 2e-4
 
 
-class Pricing(NamedTuple):
+class CutScratch(NamedTuple):
     """Scratch with an entry for each member of the band, and one to spare."""
 
     free: Integers
@@ -57,10 +58,10 @@ def _switch(level: Level, band: Band, in_first: Flags, index: int, pair: Pair) -
 
 
 @inlined
-def _wanted_price(goal: Goal, pair: Pair, window: float) -> float:
-    """What the score would pay for mass in the first cluster, in units of cut."""
-    if min(pair.first_size, pair.second_size) < goal.min_size:
-        return np.inf if pair.first_size < pair.second_size else -np.inf
+def _marginal_score(goal: Goal, pair: Pair, window: float) -> float:
+    """What the score gains by a unit of mass in the first cluster, in units of cut."""
+    if min(pair.first.size, pair.second.size) < goal.min_size:
+        return np.inf if pair.first.size < pair.second.size else -np.inf
     return linearize(goal, pair, window)[1]
 
 
@@ -73,7 +74,7 @@ def cut_band(
     second: int,
     band: Band,
     n_members: int,
-    scratch: Pricing,
+    scratch: CutScratch,
 ) -> bool:
     """Give the band its best minimum cut if that beats the present one, and say if it did."""
     members, surplus, in_first = band.members, band.network.surplus, scratch.in_first
@@ -87,17 +88,17 @@ def cut_band(
         max_depth = max(max_depth, abs(band.depth[index]))
     if not band_mass > 0:
         return False
-    outside_cost, price = linearize(goal, pair, band_mass / 8)
-    usual_price = (pair.first_cut + pair.second_cut) / (pair.first_mass + pair.second_mass)
+    outside_cost, multiplier = linearize(goal, pair, band_mass / 8)
+    typical = (pair.first.cut + pair.second.cut) / (pair.first.mass + pair.second.mass)
     for index in range(n_members):
-        own_price = price + _INERTIA * usual_price * band.depth[index] / max_depth
+        own_multiplier = multiplier + _INERTIA * typical * band.depth[index] / max_depth
         surplus[index] = band.anchor[index] + outside_cost * band.outside[index]
-        surplus[index] += own_price * level.mass[members[index]]
+        surplus[index] += own_multiplier * level.mass[members[index]]
         free[index], in_first[index] = index, band.depth[index] > 0
 
-    low, high = price - (2 + _INERTIA) * usual_price, price + (2 + _INERTIA) * usual_price
+    low, high = multiplier - (2 + _INERTIA) * typical, multiplier + (2 + _INERTIA) * typical
     n_free = n_members
-    for _ in range(_MAX_PRICES):
+    for _ in range(_MAX_SOLVES):
         if not push_flow(band.network, free[:n_free], height, scratch.queue, _MAX_FLOW_ROUNDS):
             break
         for index in free[:n_free]:
@@ -108,12 +109,12 @@ def cut_band(
             for index in range(n_members):
                 scratch.best_in_first[index] = in_first[index]
 
-        wanted = _wanted_price(goal, pair, band_mass / n_members)
-        if abs(wanted - price) <= _PRICE_PRECISION * usual_price:
+        wanted = _marginal_score(goal, pair, band_mass / n_members)
+        if abs(wanted - multiplier) <= _MULTIPLIER_PRECISION * typical:
             break
-        rising, beyond = wanted > price, wanted + (wanted - price) / 2
-        low, high = (price, min(high, beyond)) if rising else (max(low, beyond), price)
-        change, price = (low + high) / 2 - price, (low + high) / 2
+        rising, beyond = wanted > multiplier, wanted + (wanted - multiplier) / 2
+        low, high = (multiplier, min(high, beyond)) if rising else (max(low, beyond), multiplier)
+        change, multiplier = (low + high) / 2 - multiplier, (low + high) / 2
         n_left, mass_left = 0, 0.0
         for index in free[:n_free]:
             if in_first[index] == rising:
@@ -124,7 +125,7 @@ def cut_band(
                 free[n_left] = index
                 n_left += 1
         n_free = n_left
-        if mass_left <= _MASS_PRECISION * min(pair.first_mass, pair.second_mass):
+        if mass_left <= _MASS_PRECISION * min(pair.first.mass, pair.second.mass):
             break
 
     if not best_score < start_score:
@@ -133,6 +134,7 @@ def cut_band(
         vertex, label = members[index], first if scratch.best_in_first[index] else second
         if partition.labels[vertex] != label:
             partition.labels[vertex] = label
-            mark_frontier(level, partition, vertex)
-    store_pair(partition.totals, first, second, best_pair)
+            mark_boundary(level, partition, vertex)
+    store(partition.totals, first, best_pair.first)
+    store(partition.totals, second, best_pair.second)
     return True

@@ -1,7 +1,8 @@
 """Fiduccia-Mattheyses refinement: move vertices, through worse states, and keep the best prefix.
 
-Clusters trade in pairs. A linear model orders each side's vertices, and the true score chooses
-between the two sides and decides what is kept.
+Neighbouring clusters exchange vertices in pairs. A linear model orders each side's vertices, and
+the true score chooses between the two sides and decides what is kept. The method is from Fiduccia
+and Mattheyses (1982), and its use on pairs of clusters from KaHIP (Sanders and Schulz, 2011).
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from knncut.linalg.level import Level
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.compiler import inlined, kernel, subroutine
 from knncut.runtime.heap import ABSENT, Heaps, pop, put
-from knncut.runtime.rng import uniform
+from knncut.runtime.rng import random_state, uniform
 from knncut.solvers.multilevel.kernels.model import (
     CUT,
     MASS,
@@ -24,7 +25,7 @@ from knncut.solvers.multilevel.kernels.model import (
     load_pair,
     pair_score,
     partition_score,
-    store_pair,
+    store,
     transfer,
 )
 
@@ -32,63 +33,81 @@ END = -1
 LOCKED = -1
 # A gain smaller than this share of the score may be rounding.
 TOLERANCE = 1e-12
+# Every pass may make this many moves that gain nothing.
 _MIN_PATIENCE = 8
+# Sweeps stop once one gains less than this share of the score.
 _MIN_SWEEP_GAIN = 1e-3
 
 
 class Scratch(NamedTuple):
-    """Working memory. Between calls `heaps.place` and `pull` are all zeros."""
+    """Working memory. Between calls `heaps.place` and `connection` are all zeros."""
 
     heaps: Heaps
     state: Array
     # For each vertex
     weight_to: Floats
-    rival: Integers
+    target: Integers
     partner: Integers
     touched: Integers
     moved: Integers
     following: Integers
     # For each cluster
-    pull: Floats
+    connection: Floats
     nearby: Integers
     by_first: Integers
     by_second: Integers
     last_change: Integers
 
 
-@subroutine
-def tally(level: Level, partition: Partition, scratch: Scratch) -> None:
-    """Recount the totals, trim the frontier, and chain it by cluster.
+def new_scratch(n_vertices: int, n_clusters: int, generator: np.random.Generator) -> Scratch:
+    """Scratch for moves on any level of up to `n_vertices` vertices."""
+    shape, place = (2, n_vertices + 1), np.zeros(n_vertices, dtype=np.int32)
+    return Scratch(
+        Heaps(np.empty(shape), np.empty(shape, np.uint32), np.zeros(2, np.int64), place),
+        random_state(generator),
+        np.empty((n_vertices, 3)),
+        *np.empty((4, n_vertices), dtype=np.uint32),
+        np.empty(n_vertices, dtype=np.int32),
+        np.zeros(n_clusters),
+        np.empty(n_clusters + 1, dtype=np.uint32),
+        *np.empty((3, n_clusters), dtype=np.int32),
+    )
 
-    A frontier vertex belongs to one pair: its cluster, and the `rival` that pulls it hardest. It
-    joins the chain `by_first` of the lower of the two, and notes the higher as its `partner`.
+
+@subroutine
+def scan_boundary(level: Level, partition: Partition, scratch: Scratch) -> None:
+    """Recount the cuts, unmark the vertices that have left the boundary, and list the rest.
+
+    A boundary vertex belongs to one pair: its cluster, and the `target` that it is best connected
+    to, give or take some noise. It joins the linked list `by_first` of the lower of the two, and
+    notes the higher as its `partner`.
     """
-    labels, totals, pull = partition.labels, partition.totals, scratch.pull
+    labels, totals, connection = partition.labels, partition.totals, scratch.connection
     for cluster in range(len(totals)):
         totals[cluster, CUT] = 0.0
         scratch.by_first[cluster] = scratch.by_second[cluster] = END
     for vertex in range(len(labels)):
-        if not partition.frontier[vertex]:
+        if not partition.boundary[vertex]:
             continue
         own, n_nearby = labels[vertex], 0
         for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
             other = labels[level.indices[arc]]
             scratch.nearby[n_nearby] = other
-            n_nearby += pull[other] == 0
-            pull[other] += level.edge_weight[arc]
-        rival, strongest = own, 0.0
+            n_nearby += connection[other] == 0
+            connection[other] += level.edge_weight[arc]
+        target, strongest = own, 0.0
         for index in range(n_nearby):
             other = scratch.nearby[index]
             if other != own:
-                totals[own, CUT] += pull[other]
-                rating = pull[other] * (1 + 0.3 * uniform(scratch.state))
+                totals[own, CUT] += connection[other]
+                rating = connection[other] * (1 + 0.3 * uniform(scratch.state))
                 if rating > strongest:
-                    rival, strongest = other, rating
-            pull[other] = 0.0
-        partition.frontier[vertex] = rival != own
-        if rival != own:
-            first = min(own, rival)
-            scratch.rival[vertex], scratch.partner[vertex] = rival, max(own, rival)
+                    target, strongest = other, rating
+            connection[other] = 0.0
+        partition.boundary[vertex] = target != own
+        if target != own:
+            first = min(own, target)
+            scratch.target[vertex], scratch.partner[vertex] = target, max(own, target)
             scratch.following[vertex], scratch.by_first[first] = scratch.by_first[first], vertex
 
 
@@ -122,32 +141,24 @@ def measure(
         to_first += weight * in_first
         to_second += weight * in_second
         to_others += weight * (1 - in_first - in_second)
-    weight_to[vertex, 0], weight_to[vertex, 1], weight_to[vertex, 2] = (
-        to_first,
-        to_second,
-        to_others,
-    )
+    weight_to[vertex, 0], weight_to[vertex, 1] = to_first, to_second
+    weight_to[vertex, 2] = to_others
 
 
 @inlined
 def after_move(level: Level, pair: Pair, weight_to: Floats, vertex: int, side: int) -> Pair:
     """The pair once the vertex has left its side: 0 for the first cluster, 1 for the second."""
-    sign = 1 - 2 * side
-    return transfer(
-        pair,
-        sign * (weight_to[vertex, 0] - weight_to[vertex, 1]),
-        sign * weight_to[vertex, 2],
-        sign * level.mass[vertex],
-        sign * level.size[vertex],
-    )
+    sign, between = 1 - 2 * side, weight_to[vertex, 0] - weight_to[vertex, 1]
+    mass, size = sign * level.mass[vertex], sign * level.size[vertex]
+    return transfer(pair, sign * between, sign * weight_to[vertex, 2], mass, size)
 
 
 @inlined
-def mark_frontier(level: Level, partition: Partition, vertex: int) -> None:
-    """Put a vertex that has moved on the frontier, with its neighbours."""
-    partition.frontier[vertex] = True
+def mark_boundary(level: Level, partition: Partition, vertex: int) -> None:
+    """Put a vertex that has moved on the boundary, with its neighbours."""
+    partition.boundary[vertex] = True
     for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
-        partition.frontier[level.indices[arc]] = True
+        partition.boundary[level.indices[arc]] = True
 
 
 @inlined
@@ -162,7 +173,7 @@ def _queue(
 
 
 @subroutine
-def _trade(
+def _pass_over_pair(
     level: Level,
     goal: Goal,
     partition: Partition,
@@ -171,22 +182,22 @@ def _trade(
     second: int,
     patience: float,
 ) -> bool:
-    """One pass over the chain `by_second[second]`. Returns whether the score fell."""
+    """One pass over the list `by_second[second]`. Returns whether the score fell."""
     labels, heaps, weight_to = partition.labels, scratch.heaps, scratch.weight_to
     pair = best_pair = load_pair(goal, partition.totals, first, second)
     best_score = pair_score(goal, pair)
 
-    n_touched, frontier_mass, frontier_degree = 0, 0.0, 0.0
+    n_touched, boundary_mass, boundary_degree = 0, 0.0, 0.0
     vertex = int(scratch.by_second[second])
     while vertex != END:
         if (labels[vertex] == first or labels[vertex] == second) and not level.held[vertex]:
             scratch.touched[n_touched] = vertex
             n_touched += 1
-            frontier_mass += level.mass[vertex]
-            frontier_degree += level.degree[vertex]
+            boundary_mass += level.mass[vertex]
+            boundary_degree += level.degree[vertex]
         vertex = int(scratch.following[vertex])
-    costs = linearize(goal, pair, frontier_mass / 4)
-    tick = 1e-9 * frontier_degree / max(n_touched, 1)
+    costs = linearize(goal, pair, boundary_mass / 4)
+    tick = 1e-9 * boundary_degree / max(n_touched, 1)
     heaps.length[0] = heaps.length[1] = 0
     for index in range(n_touched):
         vertex = int(scratch.touched[index])
@@ -202,7 +213,7 @@ def _trade(
             if heaps.length[source]:
                 candidate = after_move(level, pair, weight_to, heaps.vertex[source, 1], source)
                 candidate_score = pair_score(goal, candidate)
-                if candidate_score < score and min(candidate.first_size, candidate.second_size) > 0:
+                if candidate_score < score and min(candidate.first.size, candidate.second.size) > 0:
                     side, score, following = source, candidate_score, candidate
         vertex = pop(heaps, side)
         heaps.place[vertex] = LOCKED
@@ -223,7 +234,7 @@ def _trade(
                     continue
                 scratch.touched[n_touched] = other
                 n_touched += 1
-            if heaps.place[other] == ABSENT and partition.frontier[other]:
+            if heaps.place[other] == ABSENT and partition.boundary[other]:
                 measure(level, labels, other, first, second, weight_to)
             else:
                 if heaps.place[other] == ABSENT:
@@ -234,13 +245,14 @@ def _trade(
             _queue(level, scratch, other, int(labels[other] == second), costs, tick * n_moved)
 
     for index in range(n_kept):
-        mark_frontier(level, partition, scratch.moved[index])
+        mark_boundary(level, partition, scratch.moved[index])
     for index in range(n_kept, n_moved):
         vertex = int(scratch.moved[index])
         labels[vertex] = first + second - labels[vertex]
     for index in range(n_touched):
         heaps.place[scratch.touched[index]] = ABSENT
-    store_pair(partition.totals, first, second, best_pair)
+    store(partition.totals, first, best_pair.first)
+    store(partition.totals, second, best_pair.second)
     return n_kept > 0
 
 
@@ -253,38 +265,40 @@ def refine(
     max_sweeps: int,
     patience: float,
 ) -> float:
-    """Let neighbouring clusters trade until they stop gaining, and return the score.
+    """Pass over all pairs of neighbouring clusters until they stop gaining; return the score.
 
-    A pass gives up after a run of futile moves `patience` times as long as its frontier. The
-    totals, the frontier and its rivals are left exact.
+    A pass gives up after a run of futile moves `patience` times as long as its boundary. The
+    totals, the boundary and its targets are left exact.
     """
     weigh_clusters(level, partition)
     for cluster in range(len(partition.totals)):
         scratch.last_change[cluster] = -1
-    tally(level, partition, scratch)
+    scan_boundary(level, partition, scratch)
     score = partition_score(goal, partition.totals)
     for sweep in range(max_sweeps):
         improved = False
         for first in range(len(partition.totals)):
-            n_rivals, vertex = 0, scratch.by_first[first]
+            n_partners, vertex = 0, scratch.by_first[first]
             while vertex != END:
                 following, second = scratch.following[vertex], scratch.partner[vertex]
                 if scratch.by_second[second] == END:
-                    scratch.nearby[n_rivals] = second
-                    n_rivals += 1
+                    scratch.nearby[n_partners] = second
+                    n_partners += 1
                 scratch.following[vertex] = scratch.by_second[second]
                 scratch.by_second[second], vertex = vertex, following
-            for index in range(n_rivals):
+            for index in range(n_partners):
                 second = int(scratch.nearby[index])
                 fresh = max(scratch.last_change[first], scratch.last_change[second]) >= sweep - 1
-                if fresh and _trade(level, goal, partition, scratch, first, second, patience):
+                if fresh and _pass_over_pair(
+                    level, goal, partition, scratch, first, second, patience
+                ):
                     scratch.last_change[first] = scratch.last_change[second] = sweep
                     improved = True
                 scratch.by_second[second] = END
         if not improved:
             break
         weigh_clusters(level, partition)
-        tally(level, partition, scratch)
+        scan_boundary(level, partition, scratch)
         before, score = score, partition_score(goal, partition.totals)
         if score > before * (1 - _MIN_SWEEP_GAIN):
             break
