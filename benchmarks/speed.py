@@ -16,8 +16,7 @@ from benchmarks.measure import (
     peak_gigabytes,
     timed,
 )
-from knncut.neighbors.choice import choose_search
-from knncut.points.cloud import prepare_cloud
+from knncut.neighbors.index import Index
 from knncut.runtime.workers import Workers
 
 HEADER = [
@@ -34,7 +33,7 @@ HEADER = [
 def _search_alone(X: np.ndarray) -> None:
     """Find the neighbours, which no method of cutting can avoid."""
     with Workers(-1) as workers:
-        choose_search(prepare_cloud(X, "euclidean", workers), "auto", workers).nearest(peers.K)
+        Index(X, workers=workers).nearest(peers.K, workers)
 
 
 def _race(

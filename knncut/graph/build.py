@@ -8,14 +8,10 @@ from scipy import sparse
 from knncut.graph.canonical import MAX_ENTRIES, canonical_graph
 from knncut.graph.edges import WEIGHTINGS, connect_neighbors
 from knncut.graph.graph import Graph, is_graph
-from knncut.neighbors.choice import NEIGHBOR_MODES, choose_search, exact_search
-from knncut.neighbors.keyed import invert
+from knncut.neighbors.index import Index
 from knncut.neighbors.links import find_links
-from knncut.neighbors.radius import pairs_within
-from knncut.neighbors.search import Search
 from knncut.neighbors.theory import estimate_dimension, theory_k
-from knncut.points.cloud import NORM_ORDERS, Cloud, Metric, prepare_cloud
-from knncut.points.geometry import radius_as_length
+from knncut.points.metrics import Metric
 from knncut.runtime.checks import check_choice, check_count, check_memory, check_number, warn
 from knncut.runtime.workers import Workers
 
@@ -24,7 +20,6 @@ NeighborCount = int | Literal["theory"] | None
 DEFAULT_K = 10
 
 _BYTES_PER_NEIGHBOR = 48
-_LOST_SQUARE = 1e-300
 
 
 def knn_graph(
@@ -77,7 +72,6 @@ def knn_graph(
     <Graph: 4 vertices for 5 rows, 3 edges, connected, k=1, binary weights, exact neighbours>
     """
     check_choice("weights", weights, WEIGHTINGS)
-    check_choice("neighbors", neighbors, NEIGHBOR_MODES)
     if k is None and _looks_like_adjacency(X):
         raise ValueError(
             "X is a square, symmetric, sparse matrix, so it looks like a graph. If it is one, "
@@ -88,12 +82,11 @@ def knn_graph(
     if not isinstance(k, str):
         k = DEFAULT_K if k is None else check_count("k", k)
     with Workers(n_jobs, progress) as workers:
-        cloud = _cloud_of(X, metric, period, workers, in_memory=False)
-        k = _fit_k(theory_k(cloud.n_points) if isinstance(k, str) else k, cloud.n_points)
-        search = choose_search(cloud, neighbors, workers)
-        edges, intrinsic_dim = _connect(cloud, search, k, weights, mutual, workers)
+        index = _index_of(X, metric, workers=workers, period=period, mode=neighbors)
+        k = _fit_k(theory_k(index.n_points) if isinstance(k, str) else k, index.n_points)
+        edges, intrinsic_dim = _connect(index, k, weights, mutual, workers)
         recipe = {"k": k, "weights": weights, "mutual": bool(mutual), "period": period}
-        return _assemble(cloud, search, edges, metric, intrinsic_dim=intrinsic_dim, **recipe)
+        return _assemble(index, edges, metric, workers, intrinsic_dim=intrinsic_dim, **recipe)
 
 
 def epsilon_graph(
@@ -118,12 +111,10 @@ def epsilon_graph(
     """
     radius = check_number("radius", radius)
     with Workers(n_jobs, progress) as workers:
-        cloud = _cloud_of(X, metric, period, workers, in_memory=True)
-        search = exact_search(cloud, workers)
-        reach = radius_as_length(radius, metric) * cloud.scale
-        edges = pairs_within(search, reach, workers)
+        index = _index_of(X, metric, workers=workers, period=period, for_radius=True)
+        edges = index.within(radius, workers)
         recipe = {"radius": radius, "weights": "binary", "period": period}
-        return _assemble(cloud, search, edges, metric, **recipe)
+        return _assemble(index, edges, metric, workers, **recipe)
 
 
 def _looks_like_adjacency(X: Any) -> bool:
@@ -133,10 +124,10 @@ def _looks_like_adjacency(X: Any) -> bool:
     return bool(abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix).max())
 
 
-def _cloud_of(X: Any, metric: Metric, period: Any, workers: Workers, in_memory: bool) -> Cloud:
+def _index_of(X: Any, metric: Metric, **options: Any) -> Index:
     if is_graph(X):
         raise TypeError("X must be points, but it is already a graph.")
-    return prepare_cloud(X, metric, workers, period, in_memory=in_memory)
+    return Index(X, metric, **options)
 
 
 def _fit_k(k: int, n_points: int) -> int:
@@ -160,30 +151,24 @@ def _fit_k(k: int, n_points: int) -> int:
 
 
 def _connect(
-    cloud: Cloud, search: Search, k: int, weights: str, mutual: bool, workers: Workers
+    index: Index, k: int, weights: str, mutual: bool, workers: Workers
 ) -> tuple[sparse.csr_array, float | None]:
     """The edges of the k-NN graph, and the intrinsic dimension that their lengths suggest."""
     if k == 0:
         return sparse.csr_array((1, 1)), None
-    neighbors, squared_distances = search.nearest(k)
-    if cloud.metric in NORM_ORDERS and np.mean(squared_distances[:, -1] < _LOST_SQUARE) > 0.5:
-        extreme = max(float(cloud.rows.min()), float(cloud.rows.max()), key=abs) / cloud.scale
-        raise ValueError(
-            f"X holds {extreme:.3g}, beside which the distances between most rows vanish in double "
-            "precision. If that value stands for a missing or infinite one, drop or fill it."
-        )
+    neighbors, distances = index.nearest(k, workers)
+    squared_distances = (distances / (distances.max() or 1)) ** 2
     intrinsic_dim = estimate_dimension(squared_distances)
     return connect_neighbors(neighbors, squared_distances, weights, mutual, workers), intrinsic_dim
 
 
 def _assemble(
-    cloud: Cloud, search: Search, edges: sparse.csr_array, metric: Metric, **recipe: Any
+    index: Index, edges: sparse.csr_array, metric: Metric, workers: Workers, **recipe: Any
 ) -> Graph:
-    vertex_of_row = invert(search.rank_of_point)[cloud.rank_of_row]
     return Graph._assembled(
-        canonical_graph(edges, vertex_of_row, lambda component: find_links(search, component)),
-        dim=cloud.rows.shape[1],
+        canonical_graph(edges, index.point_of_row, lambda part: find_links(index, part, workers)),
+        dim=index.n_columns,
         metric=metric,
-        neighbors="exact" if search.exact else "approximate",
+        neighbors="exact" if index.exact else "approximate",
         **recipe,
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from knncut.neighbors.centers import nearest_center, remoteness
-from knncut.neighbors.keys import NO_NEIGHBOR
+from knncut.neighbors.search import NO_NEIGHBOR
 from knncut.neighbors.sketch import Frame, Sketched
 from knncut.neighbors.tiles import TILE_ROWS, Tiles
 from knncut.runtime.arrays import Array, Flags, Integers
@@ -27,9 +27,9 @@ class Question:
     rank: Integers
     group: Integers
 
-    def tiles(self, points: Sketched, workers: Workers) -> Tiles:
+    def tiles(self, points: Sketched) -> Tiles:
         """The points, ready to be compared."""
-        return Tiles(points, self.rank, self.group, self.rank_mask, workers)
+        return Tiles(points, self.rank, self.group, self.rank_mask)
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,8 @@ def search_all(
     points: Sketched, question: Question, queries: Sketched, asking: Question, workers: Workers
 ) -> Integers:
     """The keys of some further points among these."""
-    targets = question.tiles(points, workers)
-    return asking.tiles(queries, workers).search(np.arange(len(queries.row)), asking.k, targets)
+    targets = question.tiles(points)
+    return asking.tiles(queries).search(np.arange(len(queries.row)), asking.k, workers, targets)
 
 
 def search_region(
@@ -101,7 +101,7 @@ def search_region(
 
     A region that has all the cells needs no routing, and gets the number of probes as its horizon.
     """
-    tiles, bounds = question.tiles(points, workers), region.bounds.tolist()
+    tiles, bounds = question.tiles(points), region.bounds.tolist()
     keys = np.full((len(queries), question.k), NO_NEIGHBOR)
 
     def search_block(block: slice) -> None:
@@ -115,6 +115,7 @@ def search_region(
         for number, (start, stop) in enumerate(pairwise([0, *stops])):
             if start < stop:
                 slots, at = all_slots[start:stop], number % remote.shape[1]
+                workers.checkpoint()
                 tiles.compare(queries[slots], slice(bounds[at], bounds[at + 1]), keys, slots)
 
     with single_threaded_blas():

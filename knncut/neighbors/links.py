@@ -1,12 +1,11 @@
 """The shortest links that would join the components of a graph, by Borůvka's method."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from knncut.neighbors.search import Search
 from knncut.runtime.arrays import Integers
 
 # A group with more points than its share of a round searches from an even sample of them.
@@ -22,7 +21,7 @@ class Links(NamedTuple):
     second: Integers
 
 
-def find_links(search: Search, component: Integers) -> Links:
+def find_links(search: Any, component: Integers, workers: Any) -> Links:
     """Link each component to its nearest, then each linked group likewise, until one is left."""
     first, second = np.empty((2, 0), dtype=np.int32)
     length = np.empty(0)
@@ -31,7 +30,7 @@ def find_links(search: Search, component: Integers) -> Links:
         sources = _sample_groups(group, n_groups)
         # Searching back from what a sample found shortens the links that it offers.
         for _ in range(2):
-            targets, distances = search.nearest_outside(sources, group)
+            targets, distances = search.nearest_outside(sources, group, workers)
             by_length = np.argsort(distances, kind="stable")
             shortest = by_length[np.unique(group[sources[by_length]], return_index=True)[1]]
             first = np.append(first, sources[shortest])

@@ -1,79 +1,89 @@
 """Exact search under scikit-learn's other metrics."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from knncut.points.cloud import BOOLEAN_METRICS, Cloud
+from knncut.neighbors.search import NO_NEIGHBOR, Search, merge_keys
+from knncut.points.cloud import Cloud
+from knncut.points.metrics import BOOLEAN_METRICS
 from knncut.points.table import Rows
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.workers import Workers, blocks
 
-_QUERIES_PER_STEP = 2048
+_QUERIES_PER_TASK = 2048
 
 
-class MetricSearch:
-    """A `Search` by scikit-learn. Points stand in the order of their ranks."""
+class MetricSearch(Search):
+    """Points stand in the order of their ranks. Keys hold distances, whose squares may overflow."""
 
-    exact = True
+    def __init__(self, cloud: Cloud) -> None:
+        super().__init__(np.arange(cloud.n_points, dtype=np.int32))
+        self._metric = cloud.conversion.metric
+        self._dtype = bool if self._metric in BOOLEAN_METRICS else np.float64
+        self._rows = cloud.take().astype(self._dtype, copy=False)
+        self._parameters = _metric_parameters(self._metric, self._rows)
 
-    def __init__(self, cloud: Cloud, workers: Workers) -> None:
-        self.rank_of_point = np.arange(cloud.n_points, dtype=np.int32)
-        self._metric, self._workers = cloud.metric, workers
-        self.dtype = bool if cloud.metric in BOOLEAN_METRICS else np.float64
-        self._rows = cloud.take().astype(self.dtype, copy=False)
-        self._parameters = _metric_parameters(cloud.metric, self._rows)
-
-    def index(self, rows: Rows) -> Any:
-        """A fitted `NearestNeighbors` over these rows."""
-        from sklearn.neighbors import NearestNeighbors
-
-        return NearestNeighbors(metric=self._metric, metric_params=self._parameters).fit(rows)
-
-    def nearest(self, k: int) -> tuple[Integers, Floats]:
-        neighbors, distances = self._query(self._rows, self._rows, k + 1)
-        # Only ratios matter, and in this unit the squares stay in range.
-        squared_distances = (distances / (distances.max() or 1)) ** 2
+    def nearest(self, k: int, workers: Workers) -> Integers:
+        keys = self._finite(self.query(self._rows, k + 1, workers))
         # Distinct rows can be at distance 0, so a point need not be first in its own list.
-        is_self = neighbors == self.rank_of_point[:, None]
+        is_self = (keys & self.rank_mask) == self.every_point[:, None]
         is_self[~is_self.any(axis=1), -1] = True
-        return neighbors[~is_self].reshape(-1, k), squared_distances[~is_self].reshape(-1, k)
+        return keys[~is_self].reshape(-1, k)
 
-    def within(self, queries: Integers, radius: float) -> sparse.csr_array:
-        """For each query, a row that marks the points within the radius, itself among them."""
-        found = self._whole_index.radius_neighbors_graph(self._rows[queries], radius)
-        return sparse.csr_array(found, dtype=bool)
-
-    @cached_property
-    def _whole_index(self) -> Any:
-        return self.index(self._rows)
-
-    def nearest_outside(self, queries: Integers, group: Integers) -> tuple[Integers, Floats]:
-        nearest, nearest_distance = np.empty_like(queries), np.full(len(queries), np.inf)
+    def nearest_outside(
+        self, queries: Integers, group: Integers, k: int, workers: Workers
+    ) -> Integers:
+        assert k == 1, "The searches below overlap, so a longer list would have repeats."
+        keys = np.full((len(queries), k), NO_NEIGHBOR)
         # Any two groups differ in some bit, so searching across each bit covers all pairs.
         for bit in range(int(group.max()).bit_length()):
             has_bit = (group >> bit) & 1
             for side in np.unique(has_bit[queries]):
-                asking = np.flatnonzero(has_bit[queries] == side)
-                targets = np.flatnonzero(has_bit != side)
-                found, distance = self._query(self._rows[queries[asking]], self._rows[targets], 1)
-                better = distance[:, 0] < nearest_distance[asking]
-                nearest[asking[better]] = targets[found[better, 0]]
-                nearest_distance[asking[better]] = distance[better, 0]
-        return nearest, nearest_distance
+                asking, targets = has_bit[queries] == side, np.flatnonzero(has_bit != side)
+                model = self._fit(self._rows[targets])
+                found = self._keys(model, targets, self._rows[queries[asking]], k, workers)
+                keys[asking] = merge_keys(keys[asking], found)
+        return self._finite(keys)
 
-    def _query(self, queries: Rows, targets: Rows, k: int) -> tuple[Integers, Floats]:
-        index = self.index(targets)
-        steps = blocks(queries.shape[0], _QUERIES_PER_STEP)
-        found = self._workers.map(
-            lambda step: index.kneighbors(queries[step], k), steps, "neighbours"
-        )
-        distances, neighbors = (np.concatenate(part) for part in zip(*found, strict=True))
-        if not np.isfinite(distances).all():
+    def query(self, rows: Rows, k: int, workers: Workers) -> Integers:
+        rows = rows.astype(self._dtype, copy=False)
+        return self._keys(self._model, self.every_point, rows, k, workers)
+
+    def within(self, queries: Integers, radius: float, workers: Workers) -> sparse.csr_array:
+        found = self._model.radius_neighbors_graph(self._rows[queries], radius)
+        return sparse.csr_array(found, dtype=bool)
+
+    def distances(self, keys: Integers) -> Floats:
+        return (keys & ~self.rank_mask).view(np.float64)
+
+    @cached_property
+    def _model(self) -> Any:
+        return self._fit(self._rows)
+
+    def _fit(self, rows: Rows) -> Any:
+        from sklearn.neighbors import NearestNeighbors
+
+        # scikit-learn looks its metric up in tables, and not every callable can be hashed.
+        metric = self._metric if isinstance(self._metric, str) else partial(self._metric)
+        return NearestNeighbors(metric=metric, metric_params=self._parameters).fit(rows)
+
+    def _keys(self, model: Any, ranks: Integers, rows: Rows, k: int, workers: Workers) -> Integers:
+        def search_block(block: slice) -> Integers:
+            workers.checkpoint()
+            distances, found = model.kneighbors(rows[block], k)
+            bits = np.nan_to_num(abs(distances), nan=np.inf, posinf=np.inf).view(np.int64)
+            return np.sort((bits + self.rank_mask // 2) & ~self.rank_mask | ranks[found])
+
+        tasks = blocks(rows.shape[0], _QUERIES_PER_TASK)
+        return np.concatenate(workers.map(search_block, tasks, "neighbours"))
+
+    def _finite(self, keys: Integers) -> Integers:
+        if keys.max() >= NO_NEIGHBOR:
             raise ValueError(f"metric={self._metric!r} gives no finite distance for some rows.")
-        return neighbors.astype(np.int32), distances
+        return keys
 
 
 def _metric_parameters(metric: object, rows: Rows) -> dict[str, Floats] | None:

@@ -55,11 +55,10 @@ class Frame:
     axes: Array | None = None
 
     @classmethod
-    def fit(cls, sample: Array, rows: Rows) -> Self:
+    def fit(cls, sample: Array, extent: float) -> Self:
         """The frame for all the rows, centred on the medians of a sample of them."""
         sample = sample[:: 1 + len(sample) // _CENTER_SAMPLE]
-        spread = float(rows.max()) - float(rows.min())
-        scale = 2.0 ** -np.clip(np.frexp(spread)[1], -120, 120).item()
+        scale = 2.0 ** -np.clip(np.frexp(extent)[1], -120, 120).item()
         return cls(np.sort(sample, axis=0)[len(sample) // 2], scale)
 
     def reduced(self, sample: Array, workers: Workers) -> Self:

@@ -7,7 +7,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from knncut.neighbors.keys import NO_NEIGHBOR, pack, reach
+from knncut.neighbors.search import NO_NEIGHBOR, pack, reach
 from knncut.runtime.arrays import Array, Integers
 from knncut.runtime.compiler import OPTIONS, inlined, kernel
 from knncut.runtime.simd import choose, count_lanes, doubled, first_lane, lane_of, load, spread

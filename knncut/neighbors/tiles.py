@@ -10,8 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from knncut.neighbors.keyed import KeyedSearch
-from knncut.neighbors.keys import NO_NEIGHBOR
+from knncut.neighbors.search import NO_NEIGHBOR, Search
 from knncut.neighbors.sketch import Frame, Sketched, sketch_rows
 from knncut.neighbors.tile_kernels import (
     SIEVE_LANES,
@@ -36,10 +35,8 @@ _SPARSE_TILE = 32, 8192
 class Tiles:
     """Some points, ready to be compared with each other."""
 
-    def __init__(
-        self, points: Sketched, rank: Integers, group: Integers, rank_mask: int, workers: Workers
-    ) -> None:
-        self.sketch, self._workers = points.sketch, workers
+    def __init__(self, points: Sketched, rank: Integers, group: Integers, rank_mask: int) -> None:
+        self.sketch = points.sketch
         self._is_sparse = sparse.issparse(self.sketch)
         # Fresh arrays have one type for the kernels, however the originals travelled.
         self._sieve = Sieve(
@@ -57,7 +54,9 @@ class Tiles:
         for tile in self._tiles(queries, self._runs(targets, _TILE_COLUMNS)):
             sift_tile(self._sieve, self._sieve, tile, keys, slots)
 
-    def search(self, queries: Integers, k: int, among: "Tiles | None" = None) -> Integers:
+    def search(
+        self, queries: Integers, k: int, workers: Workers, among: "Tiles | None" = None
+    ) -> Integers:
         """The keys of each query's k nearest, among its own points or others in the same frame."""
         among = among or self
         keys = np.full((len(queries), k), NO_NEIGHBOR)
@@ -68,19 +67,21 @@ class Tiles:
             # Ranks follow a direction in space, so near tiles tighten the bounds soonest.
             middle = int(queries[block][len(slots) // 2]) - runs[0][1].shape[1] // 2
             for tile in self._tiles(queries[block], sorted(runs, key=lambda r: abs(r[0] - middle))):
+                workers.checkpoint()
                 sift_tile(among._sieve, self._sieve, tile, keys, slots)
 
         with single_threaded_blas():
-            self._workers.map(search_block, blocks(len(queries), height), "neighbours")
+            workers.map(search_block, blocks(len(queries), height), "neighbours")
         return keys
 
-    def within(self, queries: Integers, radius: float) -> sparse.csr_array:
+    def within(self, queries: Integers, radius: float, workers: Workers) -> sparse.csr_array:
         """For each query, a row that marks the other points within the radius."""
         (height, runs), found = self._layout(len(queries)), []
         pairs = np.empty((min(height, len(queries)) * runs[0][1].shape[1] + 1, 2), dtype=np.int32)
         with single_threaded_blas():
             for block in blocks(len(queries), height):
                 for tile in self._tiles(queries[block], runs):
+                    workers.checkpoint()
                     n_pairs = list_within(self._sieve, tile, radius * radius, pairs)
                     found.append(pairs[:n_pairs] + np.array([block.start, 0], dtype=np.int32))
         ends, shape = tuple(np.concatenate(found).T), (len(queries), self.sketch.shape[0])
@@ -113,7 +114,6 @@ class Tiles:
         width = max(columns.shape[1] for _, columns in runs)
         cells = np.empty(len(queries) * width + SIEVE_LANES, dtype=sketch.dtype)
         for first, columns in runs:
-            self._workers.checkpoint()
             products = cells[: len(queries) * columns.shape[1]].reshape(len(queries), -1)
             if self._is_sparse:
                 products[:] = 0
@@ -128,22 +128,26 @@ def _bare(rows: sparse.csr_array) -> tuple[Array, Array, Array]:
     return rows.indptr.view(unsigned), rows.indices.view(unsigned), rows.data
 
 
-class TileSearch(KeyedSearch):
+class TileSearch(Search):
     """Compares every pair of points in memory. They stand in the order of their ranks."""
 
     def __init__(self, cloud: Cloud, workers: Workers) -> None:
-        super().__init__(np.arange(cloud.n_points, dtype=np.int32), workers)
+        super().__init__(np.arange(cloud.n_points, dtype=np.int32))
         rows = cloud.take()
-        frame = None if sparse.issparse(rows) else Frame.fit(rows, rows)
-        self._points = sketch_rows(rows, frame, workers)
-        self._ungrouped = self._grouped(self._every_point)
+        self._frame = None if sparse.issparse(rows) else Frame.fit(rows, cloud.extent)
+        self._points = sketch_rows(rows, self._frame, workers)
+        self._ungrouped = Tiles(self._points, self.every_point, self.every_point, self.rank_mask)
 
-    def within(self, queries: Integers, radius: float) -> sparse.csr_array:
-        """For each query, a row that marks the other points within the radius."""
-        return self._ungrouped.within(queries, radius)
+    def nearest_outside(
+        self, queries: Integers, group: Integers, k: int, workers: Workers
+    ) -> Integers:
+        tiles = Tiles(self._points, self.every_point, group, self.rank_mask)
+        return tiles.search(queries, k, workers)
 
-    def _grouped(self, group: Integers) -> Tiles:
-        return Tiles(self._points, self.rank_of_point, group, self._rank_mask, self._workers)
+    def query(self, rows: Rows, k: int, workers: Workers) -> Integers:
+        numbers, points = np.arange(rows.shape[0]), sketch_rows(rows, self._frame, workers)
+        asking = Tiles(points, numbers, np.full_like(numbers, -1), self.rank_mask)
+        return asking.search(numbers, k, workers, among=self._ungrouped)
 
-    def _find_keys(self, queries: Integers, group: Integers, k: int) -> Integers:
-        return self._grouped(group).search(queries, k)
+    def within(self, queries: Integers, radius: float, workers: Workers) -> sparse.csr_array:
+        return self._ungrouped.within(queries, radius, workers)

@@ -11,7 +11,8 @@ import psutil
 from dask.delayed import Delayed, delayed
 
 from knncut.points.distinct import Marks
-from knncut.points.large import Conversion, Job, LargeRows
+from knncut.points.large import Job, LargeRows, convert_block, survey_block
+from knncut.points.metrics import Conversion
 from knncut.points.table import Rows
 from knncut.runtime.arrays import Array, Integers
 from knncut.runtime.workers import Workers
@@ -24,12 +25,12 @@ _MIN_WAVES = 3
 class DaskRows(LargeRows):
     """`LargeRows` whose work runs on the current Dask scheduler or client."""
 
-    def __init__(self, cells: Any, to_unit: bool) -> None:
+    def __init__(self, cells: Any, conversion: Conversion) -> None:
         if np.isnan(cells.shape[0]):
             cells = cells.copy().compute_chunk_sizes()
         if cells.numblocks[1] > 1:
             cells = cells.rechunk({0: "auto", 1: -1})
-        super().__init__(cells, to_unit)
+        super().__init__(cells, conversion)
         self._chunks = cells.to_delayed().ravel().tolist()
 
     @property
@@ -54,9 +55,9 @@ class DaskRows(LargeRows):
         for wave in workers.track(waves, len(waves), stage):
             yield from self._run_wave(task, [jobs[index] for index in wave.tolist()])
 
-    def _survey_blocks(self, workers: Workers) -> Sequence[tuple[Marks, float, float]]:
+    def _survey_blocks(self, workers: Workers) -> Sequence[tuple[Marks, float]]:
         chunks = zip(self._chunks, self.block_starts.tolist(), self._cells.chunks[0], strict=False)
-        survey = self._convert.survey
+        survey = partial(survey_block, self.conversion)
         return _compute([_deferred(survey, chunk, start) for chunk, start, size in chunks if size])
 
     def _run_wave(self, task: Callable[..., Any], jobs: Sequence[Job]) -> Sequence[Any]:
@@ -79,7 +80,7 @@ class DaskRows(LargeRows):
                 pieces[number].append(cut_up[number])
         return _compute(
             [
-                _deferred(partial(_run_job, task, self._convert, order, job[1]), *own)
+                _deferred(partial(_run_job, task, self.conversion, order, job[1]), *own)
                 for job, order, own in zip(jobs, orders, pieces, strict=True)
             ]
         )
@@ -92,7 +93,7 @@ def _deferred(function: Callable[..., Any], *inputs: Any) -> Any:
 
 def _compute(tasks: list[Delayed]) -> Sequence[Any]:
     with warnings.catch_warnings():
-        # The bulk is row numbers, each of which must reach its task by some road.
+        # The graph is large because it holds the row numbers that each task needs.
         warnings.filterwarnings("ignore", "Sending large graph")
         return dask.compute(*tasks)
 
@@ -103,7 +104,7 @@ def _cut_up(request: dict[int, Integers], chunk: Array) -> dict[int, Array]:
 
 def _run_job(
     task: Callable[..., Any],
-    convert: Conversion,
+    conversion: Conversion,
     order: Integers,
     arguments: tuple[Any, ...],
     *pieces: Array,
@@ -113,7 +114,7 @@ def _run_job(
     for piece, end in zip(pieces, ends, strict=True):
         cells[order[end - len(piece) : end]] = piece
     with Workers() as workers:
-        return task(convert(cells), *arguments, workers)
+        return task(convert_block(conversion, cells), *arguments, workers)
 
 
 def _keep_rows(rows: Rows, workers: Workers) -> Rows:

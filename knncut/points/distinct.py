@@ -58,3 +58,10 @@ def rank_distinct(rows: Rows, workers: Workers) -> tuple[Integers, Integers]:
         return rank_marks([mark_rows(rows)])
     tasks = blocks(len(rows), 1 + _CELLS_PER_TASK // rows.shape[1])
     return rank_marks(workers.map(lambda block: mark_rows(rows[block]), tasks))
+
+
+def invert(permutation: Integers) -> Integers:
+    """The inverse of a permutation."""
+    inverse = np.empty(len(permutation), dtype=np.int32)
+    inverse[permutation] = np.arange(len(permutation), dtype=np.int32)
+    return inverse

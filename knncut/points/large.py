@@ -1,15 +1,14 @@
 """Arrays too large to copy, which are read and converted a block at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from knncut.points.distinct import Marks, mark_rows
-from knncut.points.geometry import rescaled, safe_scale, unit_rows
-from knncut.points.table import NARROW, Rows, Table, check_shape, check_table, dense_floats, is_dask
+from knncut.points.metrics import Conversion, extent_of
+from knncut.points.table import NARROW, Rows, Table, check_table, dense_floats, is_dask
 from knncut.runtime.arrays import Array, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.workers import Workers, blocks
@@ -28,66 +27,44 @@ def is_large(X: Any) -> bool:
     return (is_huge or is_dask(X)) and X.ndim == 2 and X.shape[1] > NARROW
 
 
-@dataclass(frozen=True)
-class Conversion:
-    """Turns stored cells into the rows that are searched."""
+def survey_block(conversion: Conversion, cells: Array, first_row: int) -> tuple[Marks, float]:
+    """Check a block, and return its marks and its greatest absolute value."""
+    rows = conversion(check_table(cells, first_row).rows, first_row)
+    return mark_rows(rows), extent_of(rows)
 
-    to_unit: bool
-    scale: float = 1.0
 
-    def __call__(self, cells: Array) -> Rows:
-        rows = dense_floats(Table(cells, None))
-        return rescaled(unit_rows(rows) if self.to_unit else rows, self.scale)
-
-    def survey(self, cells: Array, first_row: int) -> tuple[Marks, float, float]:
-        """Check a block, and return its marks and its least and greatest value."""
-        rows = check_table(cells, first_row).rows
-        rows = unit_rows(rows, first_row) if self.to_unit else rows
-        return mark_rows(rows), float(rows.min()), float(rows.max())
+def convert_block(conversion: Conversion, cells: Array) -> Rows:
+    """The rows to search, from cells that have been checked before."""
+    return conversion(dense_floats(Table(cells, None)))
 
 
 class LargeRows:
-    """A NumPy array, perhaps memory-mapped, with the few array methods that a search needs."""
+    """A NumPy array, perhaps memory-mapped, whose rows are converted as they are read."""
 
-    def __init__(self, cells: Any, to_unit: bool) -> None:
+    def __init__(self, cells: Any, conversion: Conversion) -> None:
         self.shape: tuple[int, int] = cells.shape
-        self._cells, self._convert = cells, Conversion(to_unit)
+        self._cells, self.conversion = cells, conversion
 
     @property
     def block_starts(self) -> Integers:
         """The first row of each block that is cheap to read, and then the number of rows."""
-        return np.append(
-            np.arange(0, self.shape[0], 1 + BLOCK_CELLS // self.shape[1]), self.shape[0]
-        )
+        n_rows, n_columns = self.shape
+        return np.append(np.arange(0, n_rows, 1 + BLOCK_CELLS // n_columns), n_rows)
 
     @property
     def region_rows(self) -> int:
         """How many rows a task should search among."""
         return 1 + REGION_CELLS // self.shape[1]
 
-    @property
-    def scale(self) -> float:
-        """The factor by which the coordinates are multiplied."""
-        return self._convert.scale
-
-    def survey(self, workers: Workers) -> tuple[Marks, ...]:
-        """Check every cell, note the range of the values, and return the marks of the blocks."""
-        marks, lows, highs = zip(*self._survey_blocks(workers), strict=True)
-        self._convert = replace(self._convert, scale=safe_scale(min(lows), max(highs)))
-        self._range = min(lows) * self.scale, max(highs) * self.scale
-        return marks
-
-    def min(self) -> float:
-        """The least value."""
-        return self._range[0]
-
-    def max(self) -> float:
-        """The greatest value."""
-        return self._range[1]
+    def survey(self, workers: Workers) -> tuple[Sequence[Marks], float]:
+        """Check every cell and choose the scale. Return the blocks' marks, and the extent."""
+        marks, extents = zip(*self._survey_blocks(workers), strict=True)
+        self.conversion = self.conversion.scaled_for(max(extents))
+        return marks, max(extents) * self.conversion.scale
 
     def take(self, wanted: Integers, axis: int = 0) -> Rows:
         """These rows, converted."""
-        return self._convert(np.asarray(self._cells[wanted]))
+        return convert_block(self.conversion, np.asarray(self._cells[wanted]))
 
     def each(
         self, task: Callable[..., Any], jobs: Sequence[Job], workers: Workers, stage: str
@@ -95,24 +72,12 @@ class LargeRows:
         """For each job, in order: task(rows, *arguments, workers)."""
         return run_locally(self.take, task, jobs, workers, stage)
 
-    def _survey_blocks(self, workers: Workers) -> Sequence[tuple[Marks, float, float]]:
+    def _survey_blocks(self, workers: Workers) -> Sequence[tuple[Marks, float]]:
         return workers.map(
-            lambda ends: self._convert.survey(self._cells[ends[0] : ends[1]], ends[0]),
+            lambda ends: survey_block(self.conversion, self._cells[ends[0] : ends[1]], ends[0]),
             list(pairwise(self.block_starts.tolist())),
             "reading",
         )
-
-
-def open_large(X: Any, to_unit: bool, workers: Workers) -> tuple[LargeRows, tuple[Marks, ...]]:
-    """Check a large array, and return it with its marks."""
-    if is_dask(X):
-        from knncut.points.dask_rows import DaskRows
-
-        rows: LargeRows = DaskRows(X, to_unit)
-    else:
-        rows = LargeRows(X, to_unit)
-    check_shape(rows.shape, X)
-    return rows, rows.survey(workers)
 
 
 def run_locally(
@@ -132,3 +97,10 @@ def run_locally(
                 stage if len(waves) == 1 < len(jobs) else None,
             )
         yield from results
+
+
+def open_large(X: Any, to_unit: bool, workers: Workers) -> tuple[LargeRows, None]:
+    """An old name, until its caller has moved to `Index`."""
+    from knncut.points.cloud import prepare_cloud
+
+    return prepare_cloud(X, Conversion("cosine" if to_unit else "l2"), workers).rows, None

@@ -36,10 +36,11 @@ class Table:
         return f"row {self.first_row + row}, {self.column(column)}"
 
 
-def check_table(X: Any, first_row: int = 0) -> Table:
+def check_table(X: Any, first_row: int = 0, *, copy: bool = False) -> Table:
     """Return X as a `Table`, or raise an error that names the first bad cell.
 
-    When X is a block of a larger table, `first_row` is the number of its first row there.
+    When X is a block of a larger table, `first_row` is the number of its first row there. With
+    `copy`, the table shares no memory with X.
     """
     names = list(X.columns) if hasattr(X, "columns") else None
     cells: Rows = X if sparse.issparse(X) else _as_array(X)
@@ -49,7 +50,10 @@ def check_table(X: Any, first_row: int = 0) -> Table:
     if cells.dtype.kind in "cmM":
         raise TypeError(f"X must hold real numbers; got {cells.dtype}.")
     convert = _sparse_floats if sparse.issparse(cells) else dense_floats
-    table = Table(convert(Table(cells, names, first_row)), names, first_row)
+    rows = convert(Table(cells, names, first_row))
+    if copy and not sparse.issparse(rows) and np.may_share_memory(rows, cells):
+        rows = read_only(rows.copy())
+    table = Table(rows, names, first_row)
     if cells.dtype.kind not in "biu":
         _check_finite(table)
     return table

@@ -7,10 +7,10 @@ from scipy.spatial.distance import cdist
 
 import knncut
 from knncut.neighbors.cells import CellSearch
+from knncut.neighbors.index import Index
 from knncut.neighbors.metrics import MetricSearch
 from knncut.neighbors.tiles import TileSearch
 from knncut.neighbors.tree import TreeSearch
-from knncut.points.cloud import prepare_cloud
 from knncut.runtime.workers import Workers
 
 pytestmark = pytest.mark.filterwarnings("ignore:The spread of")
@@ -23,15 +23,24 @@ CLOUDS = {
 }
 
 
-def searched(search_type, X):
-    cloud = prepare_cloud(X, "euclidean", Workers())
-    search = search_type(cloud, Workers())
-    points = cloud.take(search.rank_of_point)
+SEARCHES = {
+    "tree": TreeSearch,
+    "tiles": lambda cloud: TileSearch(cloud, Workers()),
+    "cells": lambda cloud: CellSearch(cloud, Workers()),
+    "metric": MetricSearch,
+}
+
+
+def searched(kind, X):
+    """An index that is made to use this search, and its points' distances, by brute force."""
+    index = Index(X, workers=Workers())
+    index._search = SEARCHES[kind](index._cloud)
+    points = X[np.unique(index.point_of_row, return_index=True)[1]]
     points = points.toarray() if sparse.issparse(points) else points
-    return search, cdist(points, points, "sqeuclidean") + np.diag(np.full(len(points), np.inf))
+    return index, cdist(points, points) + np.diag(np.full(len(points), np.inf))
 
 
-@pytest.mark.parametrize("search_type", [TreeSearch, TileSearch])
+@pytest.mark.parametrize("search_type", ["tree", "tiles"])
 @given(
     seed=st.integers(0, 10**6),
     kind=st.sampled_from(sorted(CLOUDS)),
@@ -43,33 +52,37 @@ def test_exact_searches_match_all_pairs(search_type, seed, kind, n_rows, n_colum
     X = CLOUDS[kind](np.random.default_rng(seed), (n_rows, n_columns))
     search, distances = searched(search_type, X)
     k = min(k, len(distances) - 1)
-    neighbors, found = search.nearest(k)
+    neighbors, found = search.nearest(k, Workers())
     np.testing.assert_allclose(found, np.sort(distances, axis=1)[:, :k], rtol=1e-9)
     np.testing.assert_allclose(found, np.take_along_axis(distances, neighbors, 1), rtol=1e-9)
     assert all(len(set(row)) == k for row in neighbors.tolist())
 
 
-@pytest.mark.parametrize("search_type", [TreeSearch, TileSearch])
+@pytest.mark.parametrize("search_type", ["tree", "tiles"])
 def test_ties_go_to_the_lowest_rank(search_type):
     search, distances = searched(search_type, np.indices((12, 12)).reshape(2, -1).T)
-    ranks = np.broadcast_to(search.rank_of_point, distances.shape)
-    assert np.array_equal(search.nearest(10)[0], np.lexsort((ranks, distances))[:, :10])
+    ranks = np.broadcast_to(search._search.rank_of_point, distances.shape)
+    assert np.array_equal(search.nearest(10, Workers())[0], np.lexsort((ranks, distances))[:, :10])
 
 
 def test_sparse_rows_match_all_pairs():
     X = sparse.random_array((1300, 60), density=0.1, rng=0)
-    search, distances = searched(TileSearch, X)
-    np.testing.assert_allclose(search.nearest(5)[1], np.sort(distances, axis=1)[:, :5], rtol=1e-9)
+    search, distances = searched("tiles", X.tocsr())
+    np.testing.assert_allclose(
+        search.nearest(5, Workers())[1], np.sort(distances, axis=1)[:, :5], rtol=1e-9
+    )
 
 
-@pytest.mark.parametrize("search_type", [TreeSearch, TileSearch, CellSearch, MetricSearch])
+@pytest.mark.parametrize("search_type", SEARCHES)
 def test_nearest_outside_matches_all_pairs(search_type):
     X = np.random.default_rng(0).normal(size=(600, 3))
     search, distances = searched(search_type, X)
     group = (np.arange(600) // 130).astype(np.int32)
     queries = np.arange(0, 600, 7, dtype=np.int32)
     distances[group[:, None] == group] = np.inf
-    assert np.array_equal(search.nearest_outside(queries, group)[0], distances[queries].argmin(1))
+    found, lengths = search.nearest_outside(queries, group, Workers())
+    assert np.array_equal(found, distances[queries].argmin(1))
+    np.testing.assert_allclose(lengths, distances[queries].min(1), rtol=1e-9)
 
 
 @pytest.mark.parametrize("intrinsic", [3, 8, 20])
@@ -101,12 +114,14 @@ def test_dropping_axes_loses_no_neighbour_of_the_cells_searched():
     X = rng.normal(size=(10_000, 6)) @ rng.normal(size=(6, 100)) + 0.1 * rng.normal(
         size=(10_000, 100)
     )
-    search = CellSearch(cloud := prepare_cloud(X, "euclidean", Workers()), Workers())
-    assert search._frame.axes.shape[1] < 40
-    points, queries = cloud.take(search.rank_of_point), np.arange(0, 10_000, 20, dtype=np.int32)
+    index = Index(X, workers=Workers(), mode="approximate")
+    assert index._search._frame.axes.shape[1] < 40
+    points, queries = X[index.point_of_row.argsort()], np.arange(0, 10_000, 20, dtype=np.int32)
     expected = cdist(points[queries], points).argsort(axis=1)[:, 1:11]
-    assert np.array_equal(search.nearest_outside(queries, np.arange(10_000))[0], expected[:, 0])
-    assert np.mean((search.nearest(10)[0][queries, :, None] == expected[:, None]).any(1)) >= 0.98
+    found = index.nearest_outside(queries, np.arange(10_000), Workers())[0]
+    assert np.array_equal(found, expected[:, 0])
+    found = index.nearest(10, Workers())[0]
+    assert np.mean((found[queries, :, None] == expected[:, None]).any(1)) >= 0.98
 
 
 @pytest.mark.parametrize("metric", ["cityblock", "chebyshev"])

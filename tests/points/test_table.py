@@ -77,8 +77,7 @@ def test_a_cell_that_is_not_finite_is_named(wrap, value, word):
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        (pd.DataFrame({"x": [1, 2], "name": ["a", "b"]}), "'a' at row 0, column 'name'"),
-        (pl.DataFrame({"x": [1, 2], "name": ["a", "b"]}), "'a' at row 0, column 'name'"),
+        (np.array([[1, "a"], [2, "b"]], dtype=object), "'a' at row 0, column 1"),
         (pd.DataFrame({"x": [1, 2], "y": pd.array([1, None])}), "row 1, column 'y'"),
         (pl.DataFrame({"x": [1, 2], "y": [1.0, None]}), "NaN at row 1, column 'y'"),
         (np.ma.masked_equal([[1, 2], [3, 9]], 9), "NaN at row 1, column 1"),
