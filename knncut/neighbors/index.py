@@ -1,8 +1,10 @@
 """The neighbour index, which chooses the search that suits the rows."""
 
 import sys
+from copy import copy as shallow_copy
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -57,6 +59,8 @@ class Index:
     """
 
     encoding: Encoding | None = None
+    # Only queries follow a pickle, and those are always exact.
+    _mode = "exact"
 
     def __init__(
         self,
@@ -82,7 +86,7 @@ class Index:
             if metric != "euclidean" or sparse.issparse(table.rows):
                 raise ValueError("period needs dense points and metric='euclidean'.")
             period = check_period(period, table.rows.shape[1])
-        self._rows, self._metric, self._period = table.rows, metric, period
+        self._rows, self._metric, self._period, self._mode = table.rows, metric, period, mode
         self._cloud = prepare_cloud(table.rows, Conversion(metric, period), workers, for_radius)
         warn_of_dominant_column(self._cloud, table)
         self._search = choose_search(self._cloud, mode, workers)
@@ -98,9 +102,8 @@ class Index:
 
     @cached_property
     def _search(self) -> Search:
-        # Only queries follow a pickle, and those are always exact.
         with Workers() as workers:
-            return choose_search(self._cloud, "exact", workers)
+            return choose_search(self._cloud, self._mode, workers)
 
     @cached_property
     def _point_of_rank(self) -> Integers:
@@ -211,6 +214,23 @@ class Index:
         if not (is_finite := np.isfinite(distances[:, -1])).all():
             raise _too_far(first_row + is_finite.argmin())
         return found, distances
+
+    def query_own(self, rows: Integers, k: int, workers: Workers) -> tuple[Integers, Floats]:
+        """`query` for these rows of the table, each of which finds itself, or a copy, at 0."""
+        cloud = self._cloud
+        keys = self._search.query(cloud.take(cloud.rank_of_row[rows]), k, workers)
+        return self._unpack(keys, cloud.row_of_rank, workers)
+
+    def subset(self, points: Integers, workers: Workers) -> Self:
+        """An index in memory whose row i is points[i]. Its distances are in the same unit."""
+        ranks, part = self._search.rank_of_point[points], shallow_copy(self)
+        order = np.argsort(ranks)
+        part._rows = self._cloud.take(ranks)
+        part._cloud = replace(
+            self._cloud, rows=part._rows, row_of_rank=order, rank_of_row=invert(order)
+        )
+        part._search = choose_search(part._cloud, self._mode, workers)
+        return part
 
     def _unpack(
         self, keys: Integers, of_rank: Integers, workers: Workers

@@ -7,7 +7,6 @@ from typing import Any
 
 import dask
 import numpy as np
-import psutil
 from dask.delayed import Delayed, delayed
 
 from knncut.points.distinct import Marks
@@ -15,6 +14,7 @@ from knncut.points.large import Job, LargeRows, convert_block, survey_block
 from knncut.points.metrics import Conversion
 from knncut.points.table import Rows
 from knncut.runtime.arrays import Array, Integers
+from knncut.runtime.resources import free_memory
 from knncut.runtime.workers import Workers
 
 _MIN_REGIONS = 16
@@ -48,7 +48,7 @@ class DaskRows(LargeRows):
         self, task: Callable[..., Any], jobs: Sequence[Job], workers: Workers, stage: str
     ) -> Iterator[Any]:
         # The local schedulers hold a whole wave in this process.
-        affordable = psutil.virtual_memory().available // (4 * self.shape[1] * self._cells.itemsize)
+        affordable = free_memory() // (4 * self.shape[1] * self._cells.itemsize)
         wave_rows = max(1, min(self.shape[0] // _MIN_WAVES, affordable))
         wave_of_job = np.cumsum([0, *(len(wanted) for wanted, _ in jobs)])[:-1] // wave_rows
         waves = [np.flatnonzero(wave_of_job == wave) for wave in np.unique(wave_of_job)]

@@ -62,3 +62,18 @@ def test_queries_wrap_round_a_period():
     index = Index([[10], [180], [200]], workers=Workers(), period=360)
     rows, distances = index.query([[-5], [715]], 1, Workers())
     assert (rows.tolist(), distances.tolist()) == ([[0], [0]], [[15], [15]])
+
+
+@pytest.mark.parametrize(("n_columns", "metric"), [(3, "euclidean"), (30, "cosine")])
+def test_a_subset_and_own_rows_keep_the_unit(n_columns, metric):
+    X = np.random.default_rng(0).normal(size=(300, n_columns))
+    index = Index(X, metric, workers=Workers())
+    expected = true_distances(X[:9], X, metric)
+    rows, distances = index.query_own(np.arange(9), 3, Workers())
+    assert np.array_equal(rows, expected.argsort()[:, :3])
+    np.testing.assert_allclose(distances[:, 1:], np.sort(expected)[:, 1:3], rtol=1e-8)
+
+    part, kept = index.subset(np.arange(0, 300, 3), Workers()), X[index.point_of_row.argsort()][::3]
+    distances = part.nearest(2, Workers())[1][part.point_of_row]
+    expected = np.sort(true_distances(kept, kept, metric))[:, 1:3]
+    np.testing.assert_allclose(distances, expected, rtol=1e-8)
