@@ -66,6 +66,16 @@ def _find_old_class(module: ModuleType, name: str) -> type:
     return getattr(import_module(home), new_name)
 
 
+def upgrade_graph(state: State) -> State:
+    """Up to 0.2.0 a graph kept no lengths, and how it was built was in its own attributes."""
+    from knncut.graph.storage import upgrade_version_1
+
+    old = vars(state["canonical"])
+    if "rows" in old:
+        return state
+    return {"canonical": upgrade_version_1(old["edges"], old["vertex_of_row"], old["links"], state)}
+
+
 def install() -> None:
     """Let `pickle` and joblib find the old classes."""
     sys.meta_path.insert(0, _OldModuleFinder())

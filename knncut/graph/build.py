@@ -1,25 +1,29 @@
-"""Builds graphs from points."""
+"""Builds graphs from points, or from the distances between them."""
 
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
-from knncut.graph.canonical import MAX_ENTRIES, canonical_graph
-from knncut.graph.edges import WEIGHTINGS, connect_neighbors
+from knncut.graph.canonical import MAX_ENTRIES, Canonical, find_components
+from knncut.graph.distances import DistanceIndex
+from knncut.graph.edges import NEIGHBORS_PER_TASK, WEIGHTINGS, connect_neighbors, weigh_copies
+from knncut.graph.geometry import Geometry, Links, as_lengths, median_reach
 from knncut.graph.graph import Graph, is_graph
-from knncut.neighbors.index import Index
-from knncut.neighbors.links import find_links
-from knncut.neighbors.theory import estimate_dimension, theory_k
-from knncut.points.metrics import Metric
+from knncut.graph.links import find_links
+from knncut.graph.rows import RowMap
+from knncut.graph.theory import estimate_dimension, theory_k
+from knncut.neighbors.index import NEIGHBOR_MODES, Index
+from knncut.points.metrics import Metric, radius_as_length
+from knncut.runtime.arrays import Floats
 from knncut.runtime.checks import check_choice, check_count, check_memory, check_number, warn
-from knncut.runtime.workers import Workers
+from knncut.runtime.workers import Workers, blocks
 
 NeighborCount = int | Literal["theory"] | None
 
 DEFAULT_K = 10
 
-_BYTES_PER_NEIGHBOR = 48
+_BYTES_PER_NEIGHBOR = 56
 
 
 def knn_graph(
@@ -48,12 +52,15 @@ def knn_graph(
         distinct rows, which grows fast enough for cuts to converge; see `knncut.continuum`.
     weights : {"gaussian", "binary"}
         "gaussian" is the mean over both directions of exp(-4 (d / r)²), where r is the distance
-        to the k-th neighbour. "binary" is 1 if either point chose the other.
+        to the k-th neighbour. That is multiplied by the geometric mean of the copies of the two
+        rows. "binary" is 1 if either point chose the other.
     mutual : bool
         Keep only the pairs that choose each other.
     metric : str or callable
         "euclidean" and "cosine" are the fastest; any metric of scikit-learn's `NearestNeighbors`
-        works. Under "cosine", d is the distance between the unit rows.
+        works. Under "cosine", d is the distance between the unit rows. "precomputed" takes X as a
+        square matrix of distances. Infinity, or a missing entry of a sparse matrix, is an unknown
+        distance, and rows at distance 0 are copies.
     period : float or array of shape (n_columns,), optional
         Makes space a periodic box: each column wraps round after this length, as an angle does
         after 2π. Use inf for a column that does not wrap. The search is then Euclidean and exact.
@@ -65,6 +72,10 @@ def knn_graph(
     progress : bool, optional
         Whether to show a progress bar. By default long work shows one in a terminal or notebook.
 
+    Returns
+    -------
+    Graph
+
     Examples
     --------
     >>> import knncut
@@ -72,21 +83,49 @@ def knn_graph(
     <Graph: 4 vertices for 5 rows, 3 edges, connected, k=1, binary weights, exact neighbours>
     """
     check_choice("weights", weights, WEIGHTINGS)
-    if k is None and _looks_like_adjacency(X):
+    check_choice("neighbors", neighbors, NEIGHBOR_MODES)
+    if k is None and metric != "precomputed" and _looks_like_adjacency(X):
         raise ValueError(
             "X is a square, symmetric, sparse matrix, so it looks like a graph. If it is one, "
             f"pass knncut.Graph(X). If its rows are points, give k, as in k={DEFAULT_K}."
         )
-    if isinstance(k, str) and k != "theory":
-        raise TypeError(f"k must be a whole number or 'theory'; got {k!r}.")
-    if not isinstance(k, str):
-        k = DEFAULT_K if k is None else check_count("k", k)
+    _check_k(k)
+    _refuse_graph(X)
     with Workers(n_jobs, progress) as workers:
-        index = _index_of(X, metric, workers=workers, period=period, mode=neighbors)
-        k = _fit_k(theory_k(index.n_points) if isinstance(k, str) else k, index.n_points)
-        edges, intrinsic_dim = _connect(index, k, weights, mutual, workers)
-        recipe = {"k": k, "weights": weights, "mutual": bool(mutual), "period": period}
-        return _assemble(index, edges, metric, workers, intrinsic_dim=intrinsic_dim, **recipe)
+        index: Index | DistanceIndex
+        if metric != "precomputed":
+            index = Index(X, metric, workers=workers, period=period, mode=neighbors)
+        elif period is None:
+            index = DistanceIndex(X)
+        else:
+            raise ValueError("period needs dense points and metric='euclidean'.")
+        return graph_of_index(index, k, weights, mutual, workers, metric=metric, period=period)
+
+
+def graph_of_index(
+    index: Index | DistanceIndex,
+    k: NeighborCount,
+    weights: str,
+    mutual: bool,
+    workers: Workers,
+    *,
+    metric: Metric,
+    period: Any = None,
+) -> Graph:
+    """The k-NN graph of an index's points. `metric` and `period` are those of the index."""
+    k, rows = _fit_k(k, index), RowMap(index.point_of_row)
+    neighbors, lengths = np.empty((1, 0), dtype=np.int32), np.empty((1, 0), dtype=np.float32)
+    edges, unit, intrinsic_dim = sparse.csr_array((1, 1)), 1.0, None
+    if k > 0:
+        neighbors, distances = index.nearest(k, workers)
+        unit, intrinsic_dim = median_reach(distances), estimate_dimension(distances)
+        lengths = _all_lengths(distances, unit, workers)
+        edges = connect_neighbors(neighbors, distances, weights, mutual, workers)
+    if weights != "binary":
+        edges = weigh_copies(edges, rows.copies)
+    facts = {"k": k, "weights": weights, "mutual": bool(mutual), "intrinsic_dim": intrinsic_dim}
+    facts |= {"neighbors": neighbors, "lengths": lengths, "metric": metric, "period": period}
+    return _assemble(index, edges, rows, unit, workers, **facts)
 
 
 def epsilon_graph(
@@ -100,8 +139,20 @@ def epsilon_graph(
 ) -> Graph:
     """Join all points that are at most `radius` apart, with weight 1.
 
-    Under "cosine" the radius is a cosine distance, 1 - cos θ. The other parameters are those of
-    `knn_graph`. A graph too large for the free memory is refused before it is built.
+    A graph too large for the free memory is refused before it is built.
+
+    Parameters
+    ----------
+    X : array, data frame or sparse matrix of shape (n_rows, n_columns)
+        The points.
+    radius : float
+        Under "cosine" it is a cosine distance, 1 - cos θ.
+    metric, period, n_jobs, progress
+        As for `knn_graph`, but the metric cannot be "precomputed".
+
+    Returns
+    -------
+    Graph
 
     Examples
     --------
@@ -110,11 +161,18 @@ def epsilon_graph(
     <Graph: 4 vertices, 2 edges, 2 components, radius=2>
     """
     radius = check_number("radius", radius)
+    _refuse_graph(X)
+    if metric == "precomputed":
+        raise ValueError(
+            "For the ε-graph of a dense matrix of distances D, use Graph(D <= radius)."
+        )
     with Workers(n_jobs, progress) as workers:
-        index = _index_of(X, metric, workers=workers, period=period, for_radius=True)
-        edges = index.within(radius, workers)
-        recipe = {"radius": radius, "weights": "binary", "period": period}
-        return _assemble(index, edges, metric, workers, **recipe)
+        index = Index(X, metric, workers=workers, period=period, mode="exact")
+        edges, unit = index.within(radius, workers), radius_as_length(radius, metric) * index.scale
+        no_lists = np.empty((index.n_points, 0), dtype=np.int32)
+        facts = {"radius": radius, "weights": "binary", "metric": metric, "period": period}
+        facts |= {"neighbors": no_lists, "lengths": no_lists.astype(np.float32)}
+        return _assemble(index, edges, RowMap(index.point_of_row), unit, workers, **facts)
 
 
 def _looks_like_adjacency(X: Any) -> bool:
@@ -124,13 +182,29 @@ def _looks_like_adjacency(X: Any) -> bool:
     return bool(abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix).max())
 
 
-def _index_of(X: Any, metric: Metric, **options: Any) -> Index:
+def _refuse_graph(X: Any) -> None:
     if is_graph(X):
         raise TypeError("X must be points, but it is already a graph.")
-    return Index(X, metric, **options)
 
 
-def _fit_k(k: int, n_points: int) -> int:
+def _check_k(k: Any) -> None:
+    if isinstance(k, str) and k != "theory":
+        raise TypeError(f"k must be a whole number or 'theory'; got {k!r}.")
+    if not isinstance(k, str | None):
+        check_count("k", k)
+
+
+def _fit_k(wanted: NeighborCount, index: Index | DistanceIndex) -> int:
+    """The number of neighbours to search for, within what the data and the memory allow."""
+    n_points = index.n_points
+    k = theory_k(n_points) if isinstance(wanted, str) else int(wanted or DEFAULT_K)
+    if isinstance(index, DistanceIndex) and (n_listed := index.n_listed) < min(k, n_points - 1):
+        if wanted is not None:
+            raise ValueError(
+                f"{k} neighbours were asked for, but most rows of X hold the distances to only "
+                f"{n_listed} others. Ask for {n_listed} or fewer, or compute more distances."
+            )
+        k = n_listed
     if k >= n_points:
         warn(
             f"k={k} needs more than the {n_points} distinct rows of X, so it was lowered to "
@@ -150,25 +224,27 @@ def _fit_k(k: int, n_points: int) -> int:
     return k
 
 
-def _connect(
-    index: Index, k: int, weights: str, mutual: bool, workers: Workers
-) -> tuple[sparse.csr_array, float | None]:
-    """The edges of the k-NN graph, and the intrinsic dimension that their lengths suggest."""
-    if k == 0:
-        return sparse.csr_array((1, 1)), None
-    neighbors, distances = index.nearest(k, workers)
-    squared_distances = (distances / (distances.max() or 1)) ** 2
-    intrinsic_dim = estimate_dimension(squared_distances)
-    return connect_neighbors(neighbors, squared_distances, weights, mutual, workers), intrinsic_dim
+def _all_lengths(distances: Floats, unit: float, workers: Workers) -> Floats:
+    lengths = np.empty(distances.shape, dtype=np.float32)
+
+    def convert(block: slice) -> None:
+        lengths[block] = as_lengths(distances[block], unit)
+
+    workers.map(convert, blocks(len(lengths), 1 + NEIGHBORS_PER_TASK // lengths.shape[1]))
+    return lengths
 
 
 def _assemble(
-    index: Index, edges: sparse.csr_array, metric: Metric, workers: Workers, **recipe: Any
+    index: Index | DistanceIndex,
+    edges: sparse.csr_array,
+    rows: RowMap,
+    unit: float,
+    workers: Workers,
+    **facts: Any,
 ) -> Graph:
-    return Graph._assembled(
-        canonical_graph(edges, index.point_of_row, lambda part: find_links(index, part, workers)),
-        dim=index.n_columns,
-        metric=metric,
-        neighbors="exact" if index.exact else "approximate",
-        **recipe,
-    )
+    """Find the components and their links. `unit` is in the index's scale."""
+    component = find_components(edges)
+    first, second, gaps = find_links(index, component, workers)
+    links = Links(first, second, as_lengths(gaps, unit))
+    facts |= {"unit": unit / index.scale, "exact": bool(index.exact), "dim": index.n_columns}
+    return Graph.of(Canonical(edges, component, rows, Geometry(links=links, **facts)))

@@ -1,31 +1,62 @@
 """A graph as solvers see it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from knncut.graph.geometry import Geometry
 from knncut.graph.kernels import label_components
-from knncut.neighbors.links import Links
+from knncut.graph.rows import RowMap
 from knncut.runtime.arrays import Integers
 
 # The solver's kernels number a graph's entries, two for each edge, with 32 unsigned bits.
 MAX_ENTRIES = 2**32 - 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Canonical:
     """Symmetric edges, between vertices whose order ignores the order of the rows.
 
-    `links` is None for a supplied graph, which has no coordinates.
+    `geometry` is None for a supplied graph, which has no distances.
     """
 
     edges: sparse.csr_array
-    vertex_of_row: Integers
-    copies: Integers
     component: Integers
-    links: Links | None
+    rows: RowMap
+    geometry: Geometry | None
+
+    def __post_init__(self) -> None:
+        if self.edges.nnz > MAX_ENTRIES:
+            raise ValueError(f"The graph has more than the limit of {MAX_ENTRIES // 2:,} edges.")
+        # Many SciPy methods would otherwise sort it in place later, and so change a seed's result.
+        self.edges.sum_duplicates()
+
+    @property
+    def vertex_of_row(self) -> Integers:
+        """The old form of `rows.vertex_of_row`."""
+        return self.rows.vertex_of_row
+
+    @property
+    def copies(self) -> Integers:
+        """The old form of `rows.copies`."""
+        return self.rows.copies
+
+    @property
+    def links(self) -> "_Ends | None":
+        """The old form of `geometry.links`: None unless they join all the components."""
+        if self.geometry is None:
+            return None
+        ends, n_components = _Ends(*self.geometry.links[:2]), self.component.max() + 1
+        pairs = self.component[ends.first], self.component[ends.second]
+        joined = sparse.csr_array((np.ones(len(ends.first)), pairs), (n_components,) * 2)
+        return None if find_components(joined + joined.T).any() else ends
+
+
+class _Ends(NamedTuple):
+    first: Integers
+    second: Integers
 
 
 def find_components(edges: sparse.csr_array) -> Integers:
@@ -34,15 +65,3 @@ def find_components(edges: sparse.csr_array) -> Integers:
     queue = np.empty(len(component) + 1, dtype=np.int32)
     label_components(edges.indptr, edges.indices, component, queue)
     return component
-
-
-def canonical_graph(
-    edges: sparse.csr_array, vertex_of_row: Integers, link: Callable[[Integers], Links | None]
-) -> Canonical:
-    """Count the copies and find the components, which `link` is then asked to join."""
-    if edges.nnz > MAX_ENTRIES:
-        raise ValueError(f"The graph has more than the limit of {MAX_ENTRIES // 2:,} edges.")
-    # Many SciPy methods would otherwise sort it in place later, and so change a seed's result.
-    edges.sum_duplicates()
-    component = find_components(edges)
-    return Canonical(edges, vertex_of_row, np.bincount(vertex_of_row), component, link(component))

@@ -1,18 +1,25 @@
 """The graph that everything else works on."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from knncut.graph.canonical import Canonical, canonical_graph
-from knncut.graph.storage import FACTS, FilePath, read_stored, write_graph
-from knncut.graph.supplied import is_networkx, read_graph
-from knncut.neighbors.keyed import invert
-from knncut.points.cloud import Metric
-from knncut.runtime.arrays import Integers
+from knncut.graph.canonical import Canonical, find_components
+from knncut.graph.rows import RowMap
+from knncut.graph.storage import FilePath, read_stored, write_graph
+from knncut.graph.supplied import check_names, is_networkx, read_graph
+from knncut.migrations import upgrade_graph
+from knncut.points.table import read_only
+from knncut.runtime.arrays import Array, Integers
+
+
+def _from_geometry(name: str) -> Any:
+    """A property that is None for a graph with no geometry."""
+    return property(lambda graph: getattr(graph.canonical.geometry, name, None))
 
 
 class Graph:
@@ -20,19 +27,22 @@ class Graph:
 
     `knn_graph` and `epsilon_graph` build one from points; this constructor takes a graph that you
     already have. Self-loops are dropped, parallel edges add up, and a directed graph is made
-    symmetric with a warning.
+    symmetric with a warning. A graph cannot be changed once it is made.
 
     Parameters
     ----------
     adjacency : SciPy sparse or dense matrix of shape (n, n), or a networkx graph
         Non-negative similarities. networkx edges weigh their "weight" attribute, or 1.
+    nodes : iterable of n distinct names, optional
+        Names for the rows of a matrix.
 
     Attributes
     ----------
     nodes : list or None
-        The node names of a networkx graph, in the order of the rows.
+        The node names, in the order of the rows.
     k, radius, dim, metric, period, weights, mutual
-        How a graph was built from points; None where they do not apply. `dim` counts columns.
+        How a graph was built from points or distances; None where they do not apply. `dim` counts
+        columns.
     intrinsic_dim : float or None
         The dimension of the surface that the points lie on, estimated from the distances to their
         neighbours. Only a k-NN graph with k of 2 or more has one. It runs low in high
@@ -47,40 +57,76 @@ class Graph:
     <Graph: 3 vertices, 2 edges, connected>
     """
 
-    nodes: list[Hashable] | None = None
-    k: int | None = None
-    radius: float | None = None
-    dim: int | None = None
-    intrinsic_dim: float | None = None
-    metric: Metric | None = None
-    period: Any = None
-    weights: str | None = None
-    mutual: bool | None = None
-    neighbors: str | None = None
+    canonical: Canonical
 
-    def __init__(self, adjacency: Any) -> None:
+    k: int | None = _from_geometry("k")
+    radius: float | None = _from_geometry("radius")
+    dim: int | None = _from_geometry("dim")
+    intrinsic_dim: float | None = _from_geometry("intrinsic_dim")
+    metric: Any = _from_geometry("metric")
+    period: Any = _from_geometry("period")
+    weights: str | None = _from_geometry("weights")
+    mutual: bool | None = _from_geometry("mutual")
+
+    def __init__(self, adjacency: Any, *, nodes: Iterable[Hashable] | None = None) -> None:
         if isinstance(adjacency, Graph):
-            vars(self).update(vars(adjacency))
-            return
-        edges, self.nodes = read_graph(adjacency)
-        rows = np.arange(edges.shape[0], dtype=np.int32)
-        self.canonical = canonical_graph(edges, rows, link=lambda _: None)
+            canonical = adjacency.canonical
+        else:
+            edges, names = read_graph(adjacency)
+            rows = RowMap(np.arange(edges.shape[0], dtype=np.int32), names=names)
+            canonical = Canonical(edges, find_components(edges), rows, None)
+        if nodes is not None:
+            rows = replace(canonical.rows, names=check_names(nodes, canonical.rows.n_rows))
+            canonical = replace(canonical, rows=rows)
+        vars(self)["canonical"] = canonical
 
     @classmethod
-    def _assembled(cls, canonical: Canonical, **recipe: Any) -> Self:
+    def of(cls, canonical: Canonical) -> Self:
+        """Wrap the internal form of a graph. This is for knncut's own use."""
         graph = cls.__new__(cls)
-        vars(graph).update(canonical=canonical, **recipe)
+        vars(graph)["canonical"] = canonical
         return graph
+
+    def with_edges(self, edges: sparse.csr_array) -> Self:
+        """This graph with other weights on `canonical.edges`. This is for knncut's own use."""
+        return self.of(replace(self.canonical, edges=edges))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name == "nodes":
+            name, value = "canonical", Graph(self, nodes=value).canonical  # type: ignore[arg-type]
+        if name == "canonical":
+            vars(self).clear()
+            vars(self)[name] = value
+            return
+        raise AttributeError(f"A Graph cannot be changed. For another {name}, build a new one.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"canonical": self.canonical}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(upgrade_graph(state))
+
+    @property
+    def neighbors(self) -> str | None:
+        """Which kind of search found the edges."""
+        geometry = self.canonical.geometry
+        return geometry and ("exact" if geometry.exact else "approximate")
+
+    @cached_property
+    def nodes(self) -> list[Hashable] | None:
+        """The node names, in the order of the rows."""
+        names = self.canonical.rows.names
+        return None if names is None else list(names)
 
     @property
     def n_rows(self) -> int:
         """The number of rows, copies included: the length of labels and functions."""
-        return len(self.canonical.vertex_of_row)
+        return self.canonical.rows.n_rows
 
     @property
     def n_vertices(self) -> int:
         """The number of distinct rows."""
-        return len(self.canonical.copies)
+        return self.canonical.rows.n_vertices
 
     @property
     def n_edges(self) -> int:
@@ -93,30 +139,27 @@ class Graph:
         return int(self.canonical.component.max()) + 1
 
     @cached_property
-    def _by_first_appearance(self) -> Integers:
-        vertex_of_row, rows = self.canonical.vertex_of_row, np.arange(self.n_rows)
-        first_row = np.full(self.n_vertices, self.n_rows)
-        np.minimum.at(first_row, vertex_of_row, rows)
-        return vertex_of_row[first_row[vertex_of_row] == rows]
+    def _public_order(self) -> Integers:
+        """The canonical vertices in the order of their first rows, which is how users see them."""
+        return np.argsort(self.canonical.rows.first_row)
 
     @cached_property
     def adjacency(self) -> sparse.csr_array:
         """The symmetric weights, with vertices numbered by their first row. Cuts ignore edits."""
-        if self.dim is None:
+        if self.canonical.geometry is None:
             return self.canonical.edges.copy()
-        order = self._by_first_appearance
         # A transpose sorts the rows, and costs less than sorting them.
-        return self.canonical.edges[order].T.tocsr()[order]
+        return self.canonical.edges[self._public_order].T.tocsr()[self._public_order]
 
     @cached_property
-    def mass(self) -> Integers:
+    def mass(self) -> Array:
         """How many rows each vertex of `adjacency` stands for."""
-        return self.canonical.copies[self._by_first_appearance]
+        return read_only(self.canonical.rows.copies[self._public_order])
 
     @cached_property
     def vertex_of_row(self) -> Integers:
         """Each row's vertex in `adjacency`."""
-        return invert(self._by_first_appearance)[self.canonical.vertex_of_row]
+        return read_only(self.canonical.rows.to_rows(self._public_order.argsort().astype(np.int32)))
 
     def to_networkx(self) -> Any:
         """Return a `networkx.Graph`, with "weight" on its edges and "mass" on its nodes."""
@@ -135,13 +178,12 @@ class Graph:
         The file holds no pickles, so a callable metric is recorded only as "custom", and node
         names must be strings, numbers or tuples of them.
         """
-        write_graph(path, self.canonical, {name: getattr(self, name) for name in FACTS})
+        write_graph(path, self.canonical)
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
         """Read a graph that `save` wrote. It gives the same cuts as the original."""
-        canonical, facts = read_stored(path)
-        return cls._assembled(canonical, **facts)
+        return cls.of(read_stored(path))
 
     def summary(self) -> str:
         """One line on the graph's size and how it was built."""

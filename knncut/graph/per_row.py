@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from knncut.graph.graph import Graph
-from knncut.graph.per_row_kernels import number_by_first_use
+from knncut.graph.kernels import number_by_first_use
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.checks import warn
 
@@ -38,12 +38,11 @@ def vertex_function(graph: Graph, u: Any) -> Floats:
     if not np.isfinite(values).all():
         row = np.isfinite(values).argmin()
         raise ValueError(f"u must be finite, but it is {values[row]} at row {row}.")
-    vertex_of_row = graph.canonical.vertex_of_row
-    on_vertices = np.empty(graph.n_vertices)
-    on_vertices[vertex_of_row] = values
-    has_copies = graph.n_vertices < graph.n_rows
-    if has_copies and not np.allclose(on_vertices[vertex_of_row], values, rtol=1e-9, atol=0):
-        row = np.abs(on_vertices[vertex_of_row] - values).argmax()
+    rows = graph.canonical.rows
+    on_vertices = rows.to_vertices(values).astype(np.float64, copy=False)
+    has_copies = rows.n_vertices < rows.n_rows
+    if has_copies and not np.allclose(rows.to_rows(on_vertices), values, rtol=1e-9, atol=0):
+        row = np.abs(rows.to_rows(on_vertices) - values).argmax()
         raise ValueError(
             f"u differs between row {row} and a copy of that row. Copies are one vertex, so they "
             "must share a value."
@@ -54,16 +53,16 @@ def vertex_function(graph: Graph, u: Any) -> Floats:
 def vertex_labels(graph: Graph, labels: Any, name: str = "labels") -> Integers:
     """Each canonical vertex's cluster, numbered from 0 by first vertex; -1 stays -1."""
     codes = _encode(_one_per_row(graph, labels, name), name)
-    vertex_of_row = graph.canonical.vertex_of_row
-    on_vertices = np.empty(graph.n_vertices, dtype=np.int32)
-    on_vertices[vertex_of_row] = codes
-    if graph.n_vertices < graph.n_rows and (on_vertices[vertex_of_row] != codes).any():
-        votes, counts = np.unique([vertex_of_row, codes], axis=1, return_counts=True)
+    rows = graph.canonical.rows
+    on_vertices = rows.to_vertices(codes).astype(np.int32, copy=False)
+    if rows.n_vertices < rows.n_rows and (rows.to_rows(on_vertices) != codes).any():
+        votes, vote_of_row = np.unique([rows.vertex_of_row, codes], axis=1, return_inverse=True)
+        counts = np.bincount(vote_of_row.ravel(), rows.weights)
         ranked = votes[:, np.lexsort((-counts, votes[0]))]
         on_vertices[:] = ranked[1, np.unique(ranked[0], return_index=True)[1]]
         warn(
             f"{name} differs between copies of the same row. Copies are one vertex, so "
-            f"{np.sum(on_vertices[vertex_of_row] != codes):,} rows now have the label that most "
+            f"{np.sum(rows.to_rows(on_vertices) != codes):,} rows now have the label that most "
             "of their copies have."
         )
     return renumber(on_vertices)

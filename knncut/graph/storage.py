@@ -2,64 +2,68 @@
 
 import json
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from knncut.graph.canonical import Canonical, canonical_graph, find_components
-from knncut.graph.supplied import is_tidy
-from knncut.neighbors.links import Links
-from knncut.runtime.arrays import Array, Integers
+from knncut.graph.canonical import Canonical, find_components
+from knncut.graph.geometry import Geometry, Links
+from knncut.graph.rows import RowMap
+from knncut.graph.supplied import check_names, is_tidy
+from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.atomic import replacing
 
 FilePath = str | os.PathLike[str]
 
 FORMAT = "knncut graph"
-VERSION = 1
-# What each fact is in JSON, unless it is null.
-FACTS: dict[str, Any] = {
-    "nodes": list,
-    "k": int,
-    "radius": int | float,
-    "dim": int,
-    "intrinsic_dim": int | float,
+VERSION = 2
+# The fields of a `Geometry` that the header holds, with their types in JSON.
+_FACTS: dict[str, Any] = {
+    "unit": int | float,
     "metric": str,
-    "period": int | float | list,
     "weights": str,
-    "mutual": bool | int,
-    "neighbors": str,
+    "exact": bool,
+    "dim": int | None,
+    "k": int | None,
+    "radius": int | float | None,
+    "mutual": bool | int | None,
+    "period": int | float | list | None,
+    "intrinsic_dim": int | float | None,
 }
 
 
-def write_graph(path: FilePath, graph: Canonical, facts: dict[str, Any]) -> None:
-    """Write the graph, and the `FACTS` about it."""
-    if callable(facts["metric"]):
-        facts = {**facts, "metric": "custom"}
-    header = json.dumps({"format": FORMAT, "version": VERSION, **facts}, default=_plain)
+def write_graph(path: FilePath, graph: Canonical) -> None:
+    """Write the graph in the current format."""
+    header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "nodes": graph.rows.names}
     arrays: dict[str, Any] = {
-        "header": np.frombuffer(header.encode(), dtype=np.uint8),
         "indptr": graph.edges.indptr,
         "indices": graph.edges.indices,
         "weights": graph.edges.data,
-        "vertex_of_row": graph.vertex_of_row,
+        "vertex_of_row": graph.rows.vertex_of_row,
     }
-    if graph.links is not None:
-        arrays["links"] = np.array(graph.links)
+    if graph.rows.weights is not None:
+        arrays["row_weights"] = graph.rows.weights
+    if geometry := graph.geometry:
+        header |= {name: getattr(geometry, name) for name in _FACTS}
+        header["metric"] = "custom" if callable(geometry.metric) else geometry.metric
+        arrays |= {"neighbors": geometry.neighbors, "lengths": geometry.lengths}
+        arrays |= {"links": np.array(geometry.links[:2]), "link_lengths": geometry.links.lengths}
+    arrays["header"] = np.frombuffer(json.dumps(header, default=_plain).encode(), dtype=np.uint8)
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, **arrays)
 
 
-def read_stored(path: FilePath) -> tuple[Canonical, dict[str, Any]]:
-    """Return what `write_graph` wrote."""
+def read_stored(path: FilePath) -> Canonical:
+    """Return what `write_graph` wrote, in this or an earlier format."""
     with open(path, "rb") as file:
         try:
             with np.lib.npyio.NpzFile(file) as archive:
                 header = json.loads(archive["header"].tobytes())
                 _require(header["format"] == FORMAT, "its header names another format")
                 if header["version"] <= VERSION:
-                    graph = _graph_of(archive, has_links=header["dim"] is not None)
-                    return graph, _facts_of(header, graph)
+                    return _graph_of(archive, header)
         except MemoryError:
             raise
         # A zip archive, its arrays and JSON each have errors of their own.
@@ -71,6 +75,29 @@ def read_stored(path: FilePath) -> tuple[Canonical, dict[str, Any]]:
     )
 
 
+def upgrade_version_1(
+    edges: sparse.csr_array, vertex_of_row: Integers, links: Any, facts: Mapping[str, Any]
+) -> Canonical:
+    """The graph that knncut 0.1 or 0.2 saved as these parts, in a file or a pickle.
+
+    `links` is two arrays of vertices, or None for a supplied graph. `facts` holds the attributes of
+    the `Graph`. No lengths were saved, so the geometry has none.
+    """
+    geometry = None
+    if links is not None:
+        first, second = links
+        geometry = Geometry(
+            np.empty((edges.shape[0], 0), dtype=np.int32),
+            np.empty((edges.shape[0], 0), dtype=np.float32),
+            Links(first, second, np.full(len(first), np.inf, dtype=np.float32)),
+            **{name: facts.get(name) for name in _FACTS}
+            | {"unit": 1.0, "exact": facts["neighbors"] == "exact"},
+        )
+    names = facts.get("nodes")
+    rows = RowMap(vertex_of_row, names=None if names is None else tuple(names))
+    return Canonical(edges, find_components(edges), rows, geometry)
+
+
 def _plain(value: object) -> Any:
     if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biufU":
         return value.tolist()
@@ -78,16 +105,6 @@ def _plain(value: object) -> Any:
         f"Cannot save {value!r}: node names must be strings, numbers or tuples of them. "
         "Rename the nodes with networkx.relabel_nodes."
     )
-
-
-def _facts_of(header: dict[str, Any], graph: Canonical) -> dict[str, Any]:
-    facts = {name: header[name] for name in FACTS}
-    for name, fact in facts.items():
-        _require(isinstance(fact, FACTS[name] | None), f"its {name!r} has the wrong type")
-    if facts["nodes"] is not None:
-        nodes = facts["nodes"] = list(map(_hashable, facts["nodes"]))
-        _require(len(nodes) == len(set(nodes)) == len(graph.copies), "some nodes have no name")
-    return facts
 
 
 def _hashable(node: Any) -> Any:
@@ -106,18 +123,52 @@ def _vertices(array: Array, n_vertices: int, ndim: int) -> Integers:
     return array.astype(np.int32, copy=False)
 
 
-def _graph_of(archive: Any, has_links: bool) -> Canonical:
+def _positive(array: Array, shape: tuple[int, ...], dtype: type) -> Floats:
+    _require(array.dtype == dtype and array.shape == shape, "an array has the wrong type")
+    _require((array > 0).all(), "a length or weight is not positive")
+    return array
+
+
+def _graph_of(archive: Any, header: dict[str, Any]) -> Canonical:
     # The archive's checksums catch damage. These checks guard the kernels, which trust their input.
     indptr, indices, weights = archive["indptr"], archive["indices"], archive["weights"]
     n_vertices = len(indptr) - 1
     edges = sparse.csr_array((weights, indices, indptr), shape=(n_vertices,) * 2, dtype=np.float64)
     _require((np.diff(edges.indptr) >= 0).all() and is_tidy(edges), "its edges are not a graph's")
-    links = Links(*_vertices(archive["links"], n_vertices, 2)) if has_links else None
-    rows = _vertices(archive["vertex_of_row"], n_vertices, 1)
-    graph = canonical_graph(edges, rows, lambda _: links)
-    _require(len(graph.copies) == n_vertices > 0 and graph.copies.all(), "a vertex has no row")
-    if links is not None:
-        ends = graph.component[links.first], graph.component[links.second]
-        joined = sparse.csr_array((np.ones(len(ends[0])), ends), (graph.component.max() + 1,) * 2)
-        _require(not find_components(joined + joined.T).any(), "links are missing")
+    vertex_of_row = _vertices(archive["vertex_of_row"], n_vertices, 1)
+    names = header["nodes"] and check_names(map(_hashable, header["nodes"]), len(vertex_of_row))
+    ends = None if header.get("metric") is None else _vertices(archive["links"], n_vertices, 2)
+    if header["version"] == 1:
+        graph = upgrade_version_1(edges, vertex_of_row, ends, header | {"nodes": names})
+    else:
+        row_weights = archive.get("row_weights")
+        if row_weights is not None:
+            _require(
+                _positive(row_weights, vertex_of_row.shape, float).sum() < np.inf, "bad weights"
+            )
+        geometry = None if ends is None else _geometry_of(archive, header, ends, n_vertices)
+        rows = RowMap(vertex_of_row, row_weights, names)
+        graph = Canonical(edges, find_components(edges), rows, geometry)
+    copies = graph.rows.copies
+    _require(len(copies) == n_vertices > 0 and copies.all(), "a vertex has no row")
+    if graph.geometry is not None:
+        _check_geometry(graph.geometry, graph.component)
     return graph
+
+
+def _geometry_of(archive: Any, header: dict[str, Any], ends: Integers, n_vertices: int) -> Geometry:
+    neighbors = _vertices(archive["neighbors"], n_vertices, 2)
+    _require(len(neighbors) == n_vertices, "a vertex has no list of neighbours")
+    lengths = _positive(archive["lengths"], neighbors.shape, np.float32)
+    first, second = ends
+    links = Links(first, second, _positive(archive["link_lengths"], first.shape, np.float32))
+    return Geometry(neighbors, lengths, links, **{name: header[name] for name in _FACTS})
+
+
+def _check_geometry(geometry: Geometry, component: Integers) -> None:
+    for name, kind in _FACTS.items():
+        _require(isinstance(getattr(geometry, name), kind), f"its {name!r} has the wrong type")
+    ends = component[geometry.links.first], component[geometry.links.second]
+    joined = sparse.csr_array((np.ones(len(ends[0])), ends), (component.max() + 1,) * 2)
+    is_joined = not find_components(joined + joined.T).any()
+    _require(is_joined or geometry.metric == "precomputed", "links are missing")

@@ -1,13 +1,14 @@
 """Checks a graph that the user made, and puts it in the one form that we use."""
 
 import sys
-from collections.abc import Hashable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from knncut.graph.supplied_kernels import pair_arcs
+from knncut.graph.kernels import pair_arcs
 from knncut.points.table import MAX_ROWS
 from knncut.runtime.checks import check_memory, warn
 
@@ -35,9 +36,19 @@ def _check_size(n_vertices: int) -> None:
     check_memory(_BYTES_PER_VERTEX * n_vertices, job, "Drop the vertices that have no edges.")
 
 
-def read_graph(source: Any) -> tuple[sparse.csr_array, list[Hashable] | None]:
+def check_names(nodes: Iterable[Hashable], n_rows: int) -> tuple[Hashable, ...]:
+    """Return the names of the rows, and refuse any but one distinct name for each."""
+    names = tuple(nodes.tolist() if isinstance(nodes, np.ndarray) else nodes)
+    if len(names) != n_rows:
+        raise ValueError(f"nodes has {len(names):,} names for {n_rows:,} rows.")
+    if len(set(names)) < n_rows:
+        raise ValueError(f"Several nodes are named {Counter(names).most_common(1)[0][0]!r}.")
+    return names
+
+
+def read_graph(source: Any) -> tuple[sparse.csr_array, tuple[Hashable, ...] | None]:
     """Return a tidy matrix of weights, and the node names if there are any."""
-    nodes = list(source) if is_networkx(source) else None
+    nodes = tuple(source) if is_networkx(source) else None
     if nodes is not None:
         _check_size(len(nodes))
         edges = _checked_edges(_from_networkx(source, nodes), nodes)
@@ -91,7 +102,7 @@ def _checked_edges(entries: sparse.coo_array, nodes: Sequence[Hashable]) -> spar
     return sparse.csr_array(kept, shape=entries.shape)
 
 
-def _from_networkx(graph: Any, nodes: list[Hashable]) -> sparse.coo_array:
+def _from_networkx(graph: Any, nodes: Sequence[Hashable]) -> sparse.coo_array:
     index = {node: position for position, node in enumerate(nodes)}
     rows, columns, weights = [], [], []
     for first, second, weight in graph.edges(data="weight", default=1.0):

@@ -4,10 +4,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from knncut.graph.edges import weigh_copies
 from knncut.graph.graph import Graph, check_graph
 from knncut.graph.per_row import vertex_function
 from knncut.objectives.kernels import list_jumps, sum_jumps
-from knncut.points.geometry import radius_as_length
+from knncut.points.metrics import radius_as_length
 from knncut.runtime.checks import check_number
 
 
@@ -19,6 +20,10 @@ def total_variation(graph: Any, u: Any, p: float = 1) -> float:
     graph : Graph or networkx graph
     u : array of shape (n_rows,), or a mapping from node to value
     p : positive float
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -52,6 +57,15 @@ def gtv(graph: Any, u: Any, dim: float | Literal["auto"] | None = None) -> float
         The intrinsic dimension d of the data; by default, its number of columns. "auto" is
         `graph.intrinsic_dim`, rounded to a whole number.
 
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    N. García Trillos, "Variational limits of k-NN graph-based functionals on data clouds", SIAM
+    Journal on Mathematics of Data Science 1(1), 2019.
+
     Examples
     --------
     >>> import knncut
@@ -60,12 +74,17 @@ def gtv(graph: Any, u: Any, dim: float | Literal["auto"] | None = None) -> float
     0.5
     """
     graph = check_graph(graph)
-    if graph.dim is None:
+    if (geometry := graph.canonical.geometry) is None:
         raise ValueError(
             "gtv needs a graph built from points, since its scale depends on k or the radius. "
             "For any other graph, use knncut.total_variation."
         )
     dim = _check_dim(graph, graph.dim if dim is None else dim)
+    if geometry.weights == "gaussian" and geometry.has_lengths:
+        # The limit is that of the distinct points, so the weight that copies add is taken out.
+        graph = graph.with_edges(
+            weigh_copies(graph.canonical.edges, 1 / graph.canonical.rows.copies)
+        )
     variation, n_points = total_variation(graph, u), graph.n_vertices
     if variation == 0:
         return 0.0
@@ -84,6 +103,8 @@ def gtv(graph: Any, u: Any, dim: float | Literal["auto"] | None = None) -> float
 
 
 def _check_dim(graph: Graph, dim: Any) -> float:
+    if dim is None:
+        raise ValueError("Distances have no columns to count, so pass dim, or dim='auto'.")
     if isinstance(dim, str) and dim == "auto":
         if graph.intrinsic_dim is None:
             raise ValueError(

@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from scipy.stats import ortho_group
+from sklearn.metrics import adjusted_rand_score
 
 import knncut
 
@@ -24,7 +25,7 @@ def test_weights_follow_the_definition(weights, mutual, n_columns):
     np.testing.assert_allclose(graph.adjacency.toarray(), expected, rtol=1e-8)
     n_components, component = connected_components(expected)
     assert graph.n_components == n_components
-    assert same_partition(graph.canonical.component[graph.canonical.vertex_of_row], component)
+    assert same_partition(graph.canonical.rows.to_rows(graph.canonical.component), component)
 
 
 @pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "correlation", "canberra"])
@@ -60,6 +61,44 @@ def test_vertices_are_numbered_by_first_appearance():
     assert graph.vertex_of_row.tolist() == [0, 1, 0, 2, 1, 0]
     assert graph.mass.tolist() == [3, 2, 1]
     assert graph.adjacency.toarray().tolist() == [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+
+
+def test_copies_add_edge_weight():
+    X, copies = np.random.default_rng(0).random((30, 2)), np.arange(30) % 4 + 1
+    graph, plain = knncut.knn_graph(X.repeat(copies, axis=0), 4), knncut.knn_graph(X, 4)
+    expected = slow_knn_weights(X, 4) * np.sqrt(np.outer(copies, copies))
+    np.testing.assert_allclose(graph.adjacency.toarray(), expected, rtol=1e-8)
+    assert knncut.gtv(graph, X[:, 0].repeat(copies)) == pytest.approx(knncut.gtv(plain, X[:, 0]))
+
+
+def test_a_survey_with_many_equal_answers():
+    rng = np.random.default_rng(0)
+    group = rng.integers(3, size=30_000)
+    answers = (np.arange(12) // 4 == group[:, None]) ^ (rng.random((30_000, 12)) < 0.08)
+    assert adjusted_rand_score(group, knncut.cheeger(answers, n_clusters=3).labels) > 0.98
+
+
+@pytest.mark.parametrize("unit", [1, 1e-200, 1e200])
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock"])
+def test_the_geometry_holds_the_true_distances(metric, unit):
+    X = np.random.default_rng(0).random((60, 3)) + np.arange(60)[:, None] % 3 * 10
+    canonical = knncut.knn_graph(X * unit, 5, metric=metric).canonical
+    geometry, links = canonical.geometry, canonical.geometry.links
+    true = cdist(*[canonical.rows.to_vertices(X)] * 2, metric) * (unit / geometry.unit)
+    assert np.array_equal(geometry.neighbors, true.argsort()[:, 1:6])
+    np.testing.assert_allclose(geometry.lengths, np.sort(true)[:, 1:6], rtol=1e-6)
+    np.testing.assert_allclose(links.lengths, true[links.first, links.second], rtol=1e-6)
+    assert len(links.lengths) >= 2
+    assert np.median(geometry.reach) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", ["k", "dim", "mass", "adjacency", "n_rows", "vertex_of_row"])
+def test_a_graph_cannot_be_changed(name):
+    graph = knncut.knn_graph(np.arange(9)[:, None], 2)
+    with pytest.raises(AttributeError, match="cannot be changed"):
+        setattr(graph, name, 1)
+    with pytest.raises(ValueError, match="read-only"):
+        graph.mass[0] = 5
 
 
 @pytest.mark.parametrize("n_distinct", [1, 2, 6])

@@ -1,14 +1,20 @@
 import json
+from dataclasses import asdict
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pytest
 from oracles import blobs
+from sklearn.neighbors import radius_neighbors_graph
 
 import knncut
 
 VERSION_1 = Path(__file__).with_name("version_1.knng")
+
+
+def fields(geometry):
+    return geometry and asdict(geometry)
 
 
 def rewritten(source, target, **members):
@@ -22,6 +28,9 @@ def rewritten(source, target, **members):
     "build",
     [
         lambda X: knncut.knn_graph(X.round(1), 8, period=np.array([np.inf, 500])),
+        lambda X: knncut.knn_graph(
+            radius_neighbors_graph(X, 1, mode="distance"), metric="precomputed"
+        ),
         lambda X: knncut.epsilon_graph(X, 0.8),
         lambda _: knncut.Graph(
             nx.relabel_nodes(nx.grid_2d_graph(4, 6), {(0, 0): "é", (0, 1): 2.5})
@@ -32,7 +41,7 @@ def test_a_loaded_graph_is_the_same_graph(build, tmp_path):
     graph = build(blobs([600, 500, 12], [[0, 0], [4, 0], [20, 9]])[0])
     graph.save(tmp_path / "graph")
     loaded = knncut.Graph.load(tmp_path / "graph")
-    assert vars(graph).keys() <= vars(loaded).keys()
+    np.testing.assert_equal(*(fields(each.canonical.geometry) for each in (graph, loaded)))
     assert (repr(loaded), loaded.nodes) == (repr(graph), graph.nodes)
     assert (loaded.adjacency != graph.adjacency).nnz == 0
     assert np.array_equal(knncut.balanced_cut(loaded).labels, knncut.balanced_cut(graph).labels)
@@ -61,7 +70,7 @@ def test_damage_anywhere_is_an_error_or_harmless(tmp_path):
                 messages.append(str(error))
                 continue
             assert (graph.adjacency != expected.adjacency).nnz == 0
-            assert np.array_equal(graph.canonical.links, expected.canonical.links)
+            assert np.array_equal(*(g.canonical.geometry.links for g in (graph, expected)))
     assert all("is damaged" in message for message in messages)
 
 
@@ -81,9 +90,25 @@ def test_arrays_that_are_no_graph_are_refused(members, tmp_path):
         knncut.Graph.load(rewritten(VERSION_1, tmp_path / "graph", **members))
 
 
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"neighbors": np.full((4, 1), 4)},
+        {"neighbors": np.zeros((3, 1), int), "lengths": np.ones((3, 1), np.float32)},
+        {"lengths": np.full((4, 1), np.nan, np.float32)},
+        {"link_lengths": np.ones(7, np.float32)},
+        {"row_weights": np.array([1, 1, -1.0, 1])},
+    ],
+)
+def test_arrays_that_are_no_geometry_are_refused(members, tmp_path):
+    knncut.knn_graph([[0], [1], [5], [6]], 1).save(tmp_path / "good")
+    with pytest.raises(ValueError, match="is damaged"):
+        knncut.Graph.load(rewritten(tmp_path / "good", tmp_path / "graph", **members))
+
+
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
-    header = np.frombuffer(json.dumps({"format": "knncut graph", "version": 2}).encode(), np.uint8)
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    header = np.frombuffer(json.dumps({"format": "knncut graph", "version": 3}).encode(), np.uint8)
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
         knncut.Graph.load(rewritten(VERSION_1, tmp_path / "graph", header=header))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import knncut
-from knncut.neighbors.theory import theory_k
+from knncut.graph.theory import theory_k
 
 
 def test_theory_k_outgrows_log_n_to_the_three_halves_but_not_n():
