@@ -33,10 +33,9 @@ def from_matrix(matrix: Any, options: ReadOptions, names: pl.Series | None = Non
         raise ValueError("Edges cannot have complex weights. Pass --weights binary to count each.")
     elif matrix.size and (matrix.data if sparse.issparse(matrix) else matrix).min() < 0:
         _refuse_negative(sparse.coo_array(matrix))
-    graph = Graph(matrix)
     if names is None:
-        names = pl.int_range(1, graph.n_rows + 1, eager=True)
-    graph.nodes = names.to_list()
+        names = pl.int_range(1, matrix.shape[0] + 1, eager=True)
+    graph = Graph(matrix, nodes=names)
     return Network(graph, Sheet.of([names], ["node"]))
 
 
@@ -78,7 +77,7 @@ def _from_networkx(source: Any, options: ReadOptions) -> Network:
     keys = {key.lower(): key for attributes in edges for key in attributes}
     if options.weights == "binary" and edges:
         graph = from_matrix(nx.to_scipy_sparse_array(source, weight=None), options).graph
-        graph.nodes = list(source)
+        graph = Graph(graph, nodes=source)
     else:
         if key := next((keys[name] for name in WEIGHT_NAMES if name in keys), None):
             default = source.graph.get("edge_default", {}).get(key, 1)

@@ -9,13 +9,14 @@ from knncut.graph.canonical import MAX_ENTRIES, Canonical, find_components
 from knncut.graph.distances import DistanceIndex
 from knncut.graph.edges import NEIGHBORS_PER_TASK, WEIGHTINGS, connect_neighbors, weigh_copies
 from knncut.graph.geometry import Geometry, Links, as_lengths, median_reach
-from knncut.graph.graph import Graph, is_graph
+from knncut.graph.graph import Graph, check_graph, is_graph
 from knncut.graph.links import find_links
+from knncut.graph.mistakes import refuse_graph_as_points
 from knncut.graph.rows import RowMap
 from knncut.graph.theory import estimate_dimension, theory_k
 from knncut.neighbors.index import NEIGHBOR_MODES, Index
 from knncut.points.metrics import Metric, radius_as_length
-from knncut.runtime.arrays import Floats
+from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import check_choice, check_count, check_memory, check_number, warn
 from knncut.runtime.workers import Workers, blocks
 
@@ -34,6 +35,7 @@ def knn_graph(
     mutual: bool = False,
     metric: Metric = "euclidean",
     period: Any = None,
+    sample_weight: Any = None,
     neighbors: str = "auto",
     n_jobs: int | None = -1,
     progress: bool | None = None,
@@ -64,6 +66,8 @@ def knn_graph(
     period : float or array of shape (n_columns,), optional
         Makes space a periodic box: each column wraps round after this length, as an angle does
         after 2π. Use inf for a column that does not wrap. The search is then Euclidean and exact.
+    sample_weight : array of shape (n_rows,), optional
+        How many copies each row stands for: any numbers from 1 up, whole or not.
     neighbors : {"auto", "exact", "approximate"}
         "auto" is exact wherever that is fast, and otherwise finds at least 98% of the
         neighbours. `Graph.neighbors` says which it was.
@@ -84,11 +88,8 @@ def knn_graph(
     """
     check_choice("weights", weights, WEIGHTINGS)
     check_choice("neighbors", neighbors, NEIGHBOR_MODES)
-    if k is None and metric != "precomputed" and _looks_like_adjacency(X):
-        raise ValueError(
-            "X is a square, symmetric, sparse matrix, so it looks like a graph. If it is one, "
-            f"pass knncut.Graph(X). If its rows are points, give k, as in k={DEFAULT_K}."
-        )
+    if k is None and metric != "precomputed":
+        refuse_graph_as_points(X, f"give k, as in k={DEFAULT_K}")
     _check_k(k)
     _refuse_graph(X)
     with Workers(n_jobs, progress) as workers:
@@ -99,7 +100,16 @@ def knn_graph(
             index = DistanceIndex(X)
         else:
             raise ValueError("period needs dense points and metric='euclidean'.")
-        return graph_of_index(index, k, weights, mutual, workers, metric=metric, period=period)
+        return graph_of_index(
+            index,
+            k,
+            weights,
+            mutual,
+            workers,
+            metric=metric,
+            period=period,
+            sample_weight=sample_weight,
+        )
 
 
 def graph_of_index(
@@ -111,10 +121,12 @@ def graph_of_index(
     *,
     metric: Metric,
     period: Any = None,
+    sample_weight: Any = None,
 ) -> Graph:
     """The k-NN graph of an index's points. `metric` and `period` are those of the index."""
-    k, rows = _fit_k(k, index), RowMap(index.point_of_row)
-    neighbors, lengths = np.empty((1, 0), dtype=np.int32), np.empty((1, 0), dtype=np.float32)
+    k, rows = _fit_k(k, index), RowMap(index.point_of_row).weighted(sample_weight, "sample_weight")
+    neighbors: Integers = np.empty((1, 0), dtype=np.int32)
+    lengths: Floats = np.empty((1, 0), dtype=np.float32)
     edges, unit, intrinsic_dim = sparse.csr_array((1, 1)), 1.0, None
     if k > 0:
         neighbors, distances = index.nearest(k, workers)
@@ -167,7 +179,7 @@ def epsilon_graph(
             "For the ε-graph of a dense matrix of distances D, use Graph(D <= radius)."
         )
     with Workers(n_jobs, progress) as workers:
-        index = Index(X, metric, workers=workers, period=period, mode="exact")
+        index = Index(X, metric, workers=workers, period=period, for_radius=True)
         edges, unit = index.within(radius, workers), radius_as_length(radius, metric) * index.scale
         no_lists = np.empty((index.n_points, 0), dtype=np.int32)
         facts = {"radius": radius, "weights": "binary", "metric": metric, "period": period}
@@ -175,11 +187,37 @@ def epsilon_graph(
         return _assemble(index, edges, RowMap(index.point_of_row), unit, workers, **facts)
 
 
-def _looks_like_adjacency(X: Any) -> bool:
-    if not sparse.issparse(X) or X.ndim != 2 or X.shape[0] != X.shape[1] or X.nnz == 0:
-        return False
-    matrix = sparse.csr_array(X, dtype=np.float64, copy=True)
-    return bool(abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix).max())
+def as_graph(
+    X: Any,
+    k: NeighborCount,
+    n_jobs: int | None,
+    progress: bool | None,
+    sample_weight: Any = None,
+    **options: Any,
+) -> Graph:
+    """The k-NN graph of points, or X itself if it is a graph that agrees with the options.
+
+    The options are those of `knn_graph`, and None stands for one that the user did not give.
+    """
+    given = {name: value for name, value in {"k": k, **options}.items() if value is not None}
+    if not is_graph(X):
+        return knn_graph(X, sample_weight=sample_weight, n_jobs=n_jobs, progress=progress, **given)
+    graph = check_graph(X)
+    if given.get("neighbors") == "auto":
+        del given["neighbors"]
+    if given.get("k") == "theory" and graph.k == theory_k(graph.n_vertices):
+        del given["k"]
+    for name, value in given.items():
+        if value != getattr(graph, name):
+            raise ValueError(
+                f"{name}={value!r} says how to build a graph from points, but X is already a "
+                "graph." + (" The number of clusters is n_clusters." if name == "k" else "")
+            )
+    if sample_weight is None:
+        return graph
+    if graph.canonical.rows.weights is not None:
+        raise ValueError("X is a graph whose rows have weights already; leave out sample_weight.")
+    return Graph(graph, vertex_weights=sample_weight)
 
 
 def _refuse_graph(X: Any) -> None:
@@ -230,7 +268,7 @@ def _all_lengths(distances: Floats, unit: float, workers: Workers) -> Floats:
     def convert(block: slice) -> None:
         lengths[block] = as_lengths(distances[block], unit)
 
-    workers.map(convert, blocks(len(lengths), 1 + NEIGHBORS_PER_TASK // lengths.shape[1]))
+    workers.map(convert, blocks(len(lengths), 1 + NEIGHBORS_PER_TASK // distances.shape[1]))
     return lengths
 
 

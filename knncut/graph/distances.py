@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from knncut.graph.kernels import hash_rows, keep_nearest
 from knncut.graph.rows import RowMap
+from knncut.graph.supplied import as_matrix
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.workers import Workers, blocks
 
@@ -125,13 +126,10 @@ def nearest_known(distances: Any, rows: RowMap, k: int) -> tuple[Integers, Float
 
 
 def _as_matrix(distances: Any) -> Any:
-    matrix = distances if sparse.issparse(distances) else np.asarray(distances)
-    if matrix.ndim != 2 or 0 in matrix.shape:
-        raise ValueError(f"metric='precomputed' needs a matrix; got shape {matrix.shape}.")
-    if matrix.dtype.kind not in "biuf":
-        raise TypeError(f"Distances must be real numbers; got {matrix.dtype}.")
+    if 0 in (matrix := as_matrix(distances, "distances")).shape:
+        raise ValueError("X has no rows.")
     if np.ma.isMaskedArray(distances):
-        return distances.astype(np.float64).filled(np.inf)
+        return np.ma.filled(distances.astype(np.float64), np.inf)
     return (
         sparse.csr_array(matrix, dtype=np.float64, copy=True) if sparse.issparse(matrix) else matrix
     )

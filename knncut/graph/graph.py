@@ -9,9 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from knncut.graph.canonical import Canonical, find_components
+from knncut.graph.edge_lists import from_table, is_from
 from knncut.graph.rows import RowMap
 from knncut.graph.storage import FilePath, read_stored, write_graph
-from knncut.graph.supplied import check_names, is_networkx, read_graph
+from knncut.graph.supplied import as_matrix, check_names, read_graph, type_name
 from knncut.migrations import upgrade_graph
 from knncut.points.table import read_only
 from knncut.runtime.arrays import Array, Integers
@@ -31,10 +32,13 @@ class Graph:
 
     Parameters
     ----------
-    adjacency : SciPy sparse or dense matrix of shape (n, n), or a networkx graph
-        Non-negative similarities. networkx edges weigh their "weight" attribute, or 1.
+    adjacency : sparse or dense matrix of shape (n, n), or a networkx or igraph graph
+        Non-negative similarities. Edges weigh their "weight" attribute, or 1. A dense matrix that
+        looks like distances is refused; see `knn_graph` for those.
     nodes : iterable of n distinct names, optional
-        Names for the rows of a matrix.
+        Names for the rows of a matrix. A pandas frame's index, and igraph's "name", serve as well.
+    vertex_weights : array of shape (n,), or a mapping from node to weight, optional
+        How much each vertex counts towards the size of its cluster; 1 or more.
 
     Attributes
     ----------
@@ -68,17 +72,84 @@ class Graph:
     weights: str | None = _from_geometry("weights")
     mutual: bool | None = _from_geometry("mutual")
 
-    def __init__(self, adjacency: Any, *, nodes: Iterable[Hashable] | None = None) -> None:
+    def __init__(
+        self,
+        adjacency: Any,
+        *,
+        nodes: Iterable[Hashable] | None = None,
+        vertex_weights: Any = None,
+    ) -> None:
         if isinstance(adjacency, Graph):
             canonical = adjacency.canonical
         else:
-            edges, names = read_graph(adjacency)
+            edges, names = read_graph(adjacency, nodes)
             rows = RowMap(np.arange(edges.shape[0], dtype=np.int32), names=names)
-            canonical = Canonical(edges, find_components(edges), rows, None)
+            canonical, nodes = Canonical(edges, find_components(edges), rows, None), None
+        rows = canonical.rows
         if nodes is not None:
-            rows = replace(canonical.rows, names=check_names(nodes, canonical.rows.n_rows))
-            canonical = replace(canonical, rows=rows)
-        vars(self)["canonical"] = canonical
+            rows = replace(rows, names=check_names(nodes, rows.n_rows))
+        if vertex_weights is not None and canonical.geometry is not None:
+            raise ValueError("To weigh the rows of points, pass sample_weight to knn_graph.")
+        rows = rows.weighted(vertex_weights, "vertex_weights")
+        vars(self)["canonical"] = replace(canonical, rows=rows)
+
+    @classmethod
+    def from_edges(
+        cls,
+        edges: Any,
+        source: Hashable = None,
+        target: Hashable = None,
+        weight: Hashable = None,
+        *,
+        vertex_weights: Any = None,
+    ) -> Self:
+        """Make an undirected graph from a table with a row for each edge.
+
+        Repeated edges add up, in either direction. The nodes are in sorted order.
+
+        Parameters
+        ----------
+        edges : pandas or polars frame, or rows of (source, target) or (source, target, weight)
+        source, target : column names, optional
+            By default, the columns "source" and "target", or else the first two.
+        weight : column name, optional
+            By default the column "weight"; without one, each edge weighs 1.
+        vertex_weights : mapping from node to weight, optional
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> import knncut
+        >>> knncut.Graph.from_edges([("b", "a", 2.0), ("b", "c", 0.5)]).nodes
+        ['a', 'b', 'c']
+        """
+        return cls(from_table(edges, source, target, weight), vertex_weights=vertex_weights)
+
+    @classmethod
+    def from_bipartite(cls, matrix: Any) -> Self:
+        """Make a graph that joins the rows of a matrix to its columns, as documents to words.
+
+        Parameters
+        ----------
+        matrix : sparse or dense matrix of shape (n, m)
+            Non-negative weights.
+
+        Returns
+        -------
+        Graph
+            Its first n vertices are the rows, and the other m the columns.
+
+        Examples
+        --------
+        >>> import knncut
+        >>> knncut.Graph.from_bipartite([[1, 2, 0], [0, 0, 3]])
+        <Graph: 5 vertices, 3 edges, 2 components>
+        """
+        weights = sparse.coo_array(as_matrix(matrix, "weights").astype(np.float64))
+        return cls(sparse.block_array([[None, weights], [weights.T, None]]))
 
     @classmethod
     def of(cls, canonical: Canonical) -> Self:
@@ -92,8 +163,6 @@ class Graph:
         return self.of(replace(self.canonical, edges=edges))
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name == "nodes":
-            name, value = "canonical", Graph(self, nodes=value).canonical  # type: ignore[arg-type]
         if name == "canonical":
             vars(self).clear()
             vars(self)[name] = value
@@ -110,7 +179,7 @@ class Graph:
     def neighbors(self) -> str | None:
         """Which kind of search found the edges."""
         geometry = self.canonical.geometry
-        return geometry and ("exact" if geometry.exact else "approximate")
+        return None if geometry is None else "exact" if geometry.exact else "approximate"
 
     @cached_property
     def nodes(self) -> list[Hashable] | None:
@@ -153,7 +222,7 @@ class Graph:
 
     @cached_property
     def mass(self) -> Array:
-        """How many rows each vertex of `adjacency` stands for."""
+        """How many rows each vertex of `adjacency` stands for, or the sum of their weights."""
         return read_only(self.canonical.rows.copies[self._public_order])
 
     @cached_property
@@ -190,6 +259,8 @@ class Graph:
         facts = [f"{self.n_vertices:,} vertices", f"{self.n_edges:,} edges"]
         if self.n_rows != self.n_vertices:
             facts[0] += f" for {self.n_rows:,} rows"
+        if self.canonical.rows.weights is not None:
+            facts[0] += f" of total weight {self.canonical.rows.total:,.10g}"
         facts.append("connected" if self.n_components == 1 else f"{self.n_components:,} components")
         if self.k is not None:
             mutual = " mutual" if self.mutual else ""
@@ -207,14 +278,14 @@ class Graph:
 
 def is_graph(data: object) -> bool:
     """Whether the data is a graph. Arrays and sparse matrices are always points."""
-    return isinstance(data, Graph) or is_networkx(data)
+    return isinstance(data, Graph) or is_from("networkx", data) or is_from("igraph", data)
 
 
 def check_graph(graph: Any) -> Graph:
-    """Return a `Graph` for a `Graph` or a networkx graph, and refuse anything else."""
+    """Return a `Graph` for any kind of graph, and refuse anything else."""
     if not is_graph(graph):
         raise TypeError(
-            f"Expected a knncut.Graph or a networkx graph; got {type(graph).__name__}. Use "
+            f"Expected a graph of knncut, networkx or igraph; got {type_name(graph)}. Use "
             "knncut.knn_graph(X) for points, or knncut.Graph(A) for an adjacency matrix."
         )
     return graph if isinstance(graph, Graph) else Graph(graph)

@@ -1,45 +1,23 @@
 """Carries labels and functions from the user's rows to the graph's canonical vertices."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from knncut.graph.graph import Graph
 from knncut.graph.kernels import number_by_first_use
+from knncut.graph.rows import is_missing
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.checks import warn
 
 UNLABELED = -1
 
 
-def _one_per_row(graph: Graph, values: Any, name: str) -> Array:
-    if isinstance(values, Mapping):
-        try:
-            values = [values[node] for node in graph.nodes or range(graph.n_rows)]
-        except KeyError as missing:
-            raise ValueError(f"{name} has no entry for node {missing}.") from None
-    array = np.asarray(values)
-    if array.shape != (graph.n_rows,):
-        raise ValueError(
-            f"{name} must have one entry for each of the {graph.n_rows:,} rows; "
-            f"got shape {array.shape}."
-        )
-    # NumPy would turn the -1 in ["a", -1] into text.
-    is_listed_text = array.dtype.kind in "US" and array is not values
-    return np.asarray(values, dtype=object) if is_listed_text else array
-
-
 def vertex_function(graph: Graph, u: Any) -> Floats:
     """The value of u at each canonical vertex."""
-    values = _one_per_row(graph, u, "u")
-    if values.dtype.kind not in "biuf":
-        raise TypeError(f"u must hold real numbers; got {values.dtype}.")
-    if not np.isfinite(values).all():
-        row = np.isfinite(values).argmin()
-        raise ValueError(f"u must be finite, but it is {values[row]} at row {row}.")
     rows = graph.canonical.rows
-    on_vertices = rows.to_vertices(values).astype(np.float64, copy=False)
+    values = rows.align_numbers(u, "u")
+    on_vertices = rows.to_vertices(values)
     has_copies = rows.n_vertices < rows.n_rows
     if has_copies and not np.allclose(rows.to_rows(on_vertices), values, rtol=1e-9, atol=0):
         row = np.abs(rows.to_rows(on_vertices) - values).argmax()
@@ -52,8 +30,8 @@ def vertex_function(graph: Graph, u: Any) -> Floats:
 
 def vertex_labels(graph: Graph, labels: Any, name: str = "labels") -> Integers:
     """Each canonical vertex's cluster, numbered from 0 by first vertex; -1 stays -1."""
-    codes = _encode(_one_per_row(graph, labels, name), name)
     rows = graph.canonical.rows
+    codes = _encode(rows.align(labels, name), name)
     on_vertices = rows.to_vertices(codes).astype(np.int32, copy=False)
     if rows.n_vertices < rows.n_rows and (rows.to_rows(on_vertices) != codes).any():
         votes, vote_of_row = np.unique([rows.vertex_of_row, codes], axis=1, return_inverse=True)
@@ -82,8 +60,7 @@ def _encode(labels: Array, name: str) -> Integers:
     values = labels.tolist()
     in_order = sorted(set(values), key=lambda label: (str(label), repr(label)))
     code_of = {label: code for code, label in enumerate(in_order)}
-    # NaN, and pandas' NA, are the values that do not equal themselves.
-    if missing := {label for label in code_of if label is None or str(label == label) != "True"}:
+    if missing := set(filter(is_missing, code_of)):
         row = next(row for row, label in enumerate(values) if label in missing)
         raise ValueError(f"{name} is missing at row {row}. Use -1 to leave a row out.")
     code_of[UNLABELED] = UNLABELED

@@ -1,12 +1,17 @@
 """The map between the user's rows and a graph's vertices."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+import sys
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from knncut.runtime.arrays import Array, Floats, Integers
+
+# Double precision counts exactly up to 9e15, so up to here no row is lost in a sum of weights.
+_MAX_TOTAL_WEIGHT = 1e15
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,3 +64,72 @@ class RowMap:
     def to_vertices(self, on_rows: Array) -> Array:
         """Give each vertex the value of its first row."""
         return on_rows[self.first_row]
+
+    def by_key(self, values: Any, name: str) -> Any:
+        """A pandas Series whose index holds node names, as a mapping; other values as they are."""
+        pandas = sys.modules.get("pandas")
+        if self.names is None or pandas is None or not isinstance(values, pandas.Series):
+            return values
+        keys = tuple(values.index)
+        if keys == self.names:
+            return values
+        if keys == tuple(range(self.n_rows)):
+            if set(keys) != set(self.names):
+                return values
+            raise ValueError(
+                f"The index of {name} could count rows or name nodes, and the nodes are in another "
+                f"order. Pass {name}.to_dict() to match by name, or {name}.to_numpy() by position."
+            )
+        if values.index.has_duplicates:
+            twice = values.index[values.index.duplicated()].tolist()[0]
+            raise ValueError(f"{name} has several entries for node {twice!r}.")
+        return values.to_dict()
+
+    def align(self, values: Any, name: str) -> Array:
+        """One value for each row, from a sequence or from values keyed by node."""
+        if isinstance(values := self.by_key(values, name), Mapping):
+            try:
+                values = [values[node] for node in self.names or range(self.n_rows)]
+            except KeyError as missing:
+                raise ValueError(f"{name} has no entry for node {missing}.") from None
+        if np.ma.is_masked(values):
+            raise ValueError(f"{name} is masked at row {values.mask.argmax()}. Fill it first.")
+        array = np.asarray(values)
+        if array.shape != (self.n_rows,):
+            raise ValueError(
+                f"{name} must have one entry for each of the {self.n_rows:,} rows; "
+                f"got shape {array.shape}."
+            )
+        # NumPy would turn the -1 in ["a", -1] into text.
+        is_listed_text = array.dtype.kind in "US" and array is not values
+        return np.asarray(values, dtype=object) if is_listed_text else array
+
+    def align_numbers(self, values: Any, name: str) -> Floats:
+        """Like `align`, for values that must be finite numbers. Returns a copy."""
+        array = self.align(values, name)
+        if array.dtype.kind not in "biuf":
+            raise TypeError(f"{name} must hold real numbers; got {array.dtype}.")
+        if not np.isfinite(array).all():
+            row = np.isfinite(array).argmin()
+            raise ValueError(f"{name} must be finite, but it is {array[row]} at row {row}.")
+        return array.astype(np.float64)
+
+    def weighted(self, weights: Any, name: str) -> Self:
+        """This map with the user's weights, if there are any, once they are checked."""
+        if weights is None:
+            return self
+        weights = self.align_numbers(weights, name)
+        if (lightest := weights.min()) < 1:
+            remedy = "Drop such rows." if lightest <= 0 else f"Pass {name} / {name}.min()."
+            raise ValueError(
+                f"{name} counts the copies of each row, so it must be at least 1, but it is "
+                f"{lightest:g} at row {weights.argmin()}. {remedy}"
+            )
+        if weights.sum() > _MAX_TOTAL_WEIGHT:
+            raise ValueError(f"{name} adds up to more than {_MAX_TOTAL_WEIGHT:g}. Scale it down.")
+        return replace(self, weights=weights)
+
+
+def is_missing(value: object) -> bool:
+    """Whether a value is None, or one of those that do not equal themselves: NaN and pandas' NA."""
+    return value is None or str(value == value) != "True"

@@ -86,12 +86,13 @@ def upgrade_version_1(
     geometry = None
     if links is not None:
         first, second = links
+        known: dict[str, Any] = {name: facts.get(name) for name in _FACTS}
+        known |= {"unit": 1.0, "exact": facts["neighbors"] == "exact"}
         geometry = Geometry(
             np.empty((edges.shape[0], 0), dtype=np.int32),
             np.empty((edges.shape[0], 0), dtype=np.float32),
             Links(first, second, np.full(len(first), np.inf, dtype=np.float32)),
-            **{name: facts.get(name) for name in _FACTS}
-            | {"unit": 1.0, "exact": facts["neighbors"] == "exact"},
+            **known,
         )
     names = facts.get("nodes")
     rows = RowMap(vertex_of_row, names=None if names is None else tuple(names))

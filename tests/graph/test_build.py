@@ -12,6 +12,7 @@ from scipy.stats import ortho_group
 from sklearn.metrics import adjusted_rand_score
 
 import knncut
+from knncut.graph.build import as_graph
 
 
 @pytest.mark.parametrize("n_columns", [2, 20])
@@ -108,11 +109,44 @@ def test_k_is_lowered_to_fit(n_distinct):
     assert (graph.k, graph.n_edges) == (n_distinct - 1, n_distinct * (n_distinct - 1) // 2)
 
 
-def test_an_adjacency_matrix_is_not_mistaken_for_points():
-    adjacency = knncut.knn_graph(np.random.default_rng(0).random((40, 2))).adjacency
-    with pytest.raises(ValueError, match=r"knncut\.Graph"):
-        knncut.cheeger(adjacency)
-    assert knncut.knn_graph(adjacency, 5).dim == 40
+@pytest.mark.parametrize("options", [{}, {"weights": "binary"}])
+def test_a_weight_of_three_is_three_copies(options):
+    rng = np.random.default_rng(0)
+    X, counts = rng.random((300, 2)).round(2), rng.integers(1, 6, 300)
+    weighted = knncut.knn_graph(X, sample_weight=counts, **options)
+    repeated = knncut.knn_graph(X.repeat(counts, axis=0), **options)
+    assert (weighted.adjacency != repeated.adjacency).nnz == 0
+    assert np.array_equal(weighted.mass, repeated.mass)
+    first, second = (knncut.cheeger(graph, n_clusters=3) for graph in (weighted, repeated))
+    assert np.array_equal(first.labels.repeat(counts), second.labels)
+    assert first.value == second.value
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ([1, 0, 1], "0 at row 1. Drop"),
+        ([1, 1, -2], "-2 at row 2. Drop"),
+        ([0.5, 1, 1], r"0.5 at row 0. Pass sample_weight / sample_weight.min\(\)"),
+        ([1, np.nan, 1], "nan at row 1"),
+        ([1, 1e300, 1], "Scale it down"),
+        ([1, 1], "each of the 3 rows"),
+        (np.ma.array([1, 1, 1], mask=[0, 1, 0]), "masked at row 1"),
+    ],
+)
+def test_bad_weights_are_explained(weights, message):
+    with pytest.raises(ValueError, match=message):
+        knncut.knn_graph([[0], [1], [3]], 1, sample_weight=weights)
+
+
+def test_an_option_that_a_given_graph_would_ignore_is_refused():
+    graph = knncut.knn_graph(np.arange(30)[:, None], "theory", weights="binary")
+    assert as_graph(graph, "theory", 1, False, weights="binary", mutual=None) is graph
+    for option in ({"weights": "gaussian"}, {"mutual": True}, {"metric": "cosine"}):
+        with pytest.raises(ValueError, match="already a graph"):
+            as_graph(graph, None, 1, False, **option)
+    with pytest.raises(ValueError, match="sample_weight to knn_graph"):
+        as_graph(graph, None, 1, False, np.ones(30))
 
 
 @pytest.mark.parametrize("wrap", [np.array, sparse.csr_array])

@@ -27,7 +27,9 @@ def rewritten(source, target, **members):
 @pytest.mark.parametrize(
     "build",
     [
-        lambda X: knncut.knn_graph(X.round(1), 8, period=np.array([np.inf, 500])),
+        lambda X: knncut.knn_graph(
+            X.round(1), 8, period=np.array([np.inf, 500]), sample_weight=1 + X[:, 0] % 1
+        ),
         lambda X: knncut.knn_graph(
             radius_neighbors_graph(X, 1, mode="distance"), metric="precomputed"
         ),
@@ -43,6 +45,7 @@ def test_a_loaded_graph_is_the_same_graph(build, tmp_path):
     loaded = knncut.Graph.load(tmp_path / "graph")
     np.testing.assert_equal(*(fields(each.canonical.geometry) for each in (graph, loaded)))
     assert (repr(loaded), loaded.nodes) == (repr(graph), graph.nodes)
+    assert np.array_equal(loaded.mass, graph.mass)
     assert (loaded.adjacency != graph.adjacency).nnz == 0
     assert np.array_equal(knncut.balanced_cut(loaded).labels, knncut.balanced_cut(graph).labels)
 

@@ -1,9 +1,12 @@
 import pickle
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
-from oracles import random_weights
+from oracles import random_weights, same_partition
 from scipy import sparse
 
 import knncut
@@ -78,3 +81,85 @@ def test_rounding_is_not_asymmetry():
 def test_bad_graphs_are_explained(source, message):
     with pytest.raises(ValueError, match=message):
         knncut.Graph(source)
+
+
+def test_an_unknown_type_is_refused_by_its_full_name():
+    for call in knncut.Graph, knncut.Graph.from_bipartite, lambda X: knncut.cut_value(X, [0]):
+        with pytest.raises(TypeError, match=r"got types\.SimpleNamespace"):
+            call(SimpleNamespace(shape=(3, 3)))
+
+
+EDGES = {"source": ["c", "a", "b", "a"], "target": ["b", "b", "a", "a"], "weight": [0.5, 1, 2, 9]}
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: knncut.Graph.from_edges(pd.DataFrame(EDGES)),
+        lambda: knncut.Graph.from_edges(pl.DataFrame(EDGES)[:, ::-1]),
+        lambda: knncut.Graph.from_edges(zip(*EDGES.values(), strict=True)),
+        lambda: knncut.Graph.from_edges(pd.DataFrame(EDGES).set_axis([*"uvw"], axis=1), weight="w"),
+        lambda: knncut.Graph([[0, 3, 0], [3, 0, 0.5], [0, 0.5, 0]], nodes="abc"),
+        lambda: knncut.Graph(
+            pd.DataFrame([[0, 0, 3], [0.5, 3, 0], [0, 0, 0.5]], [*"abc"], [*"cab"])
+        ),
+    ],
+)
+def test_named_graphs_from_tables(make):
+    graph = make()
+    assert graph.nodes == ["a", "b", "c"]
+    assert graph.adjacency.toarray().tolist() == [[0, 3, 0], [3, 0, 0.5], [0, 0.5, 0]]
+
+
+@pytest.mark.parametrize(
+    ("edges", "options", "message"),
+    [
+        (pd.DataFrame(EDGES), {"weight": "cost"}, "no column 'cost'"),
+        (pd.DataFrame({"source": [1]}), {}, "a column for each end"),
+        (pd.DataFrame({"from": [1, 2], "to": [2, None]}), {}, "end of edge 1 is missing"),
+        ([("a", "b", -1)], {}, r"\('a', 'b'\) is -1"),
+        ([("a", "b", "c")], {}, "'c', which is not a number"),
+        (np.ones((5, 5)), {}, "two nodes"),
+    ],
+)
+def test_bad_tables_of_edges_are_explained(edges, options, message):
+    with pytest.raises(ValueError, match=message):
+        knncut.Graph.from_edges(edges, **options)
+
+
+def test_igraph_names_weights_and_directions_survive():
+    igraph = pytest.importorskip("igraph")
+    source = igraph.Graph.TupleList(zip(*EDGES.values(), strict=True), weights=True)
+    graph = knncut.Graph(source)
+    assert list(graph.to_networkx().edges(data="weight")) == [("c", "b", 0.5), ("b", "a", 3.0)]
+    assert knncut.balanced_cut(igraph.Graph.Ring(8)).sizes.tolist() == [4, 4]
+    with pytest.warns(knncut.KnncutWarning, match="not symmetric"):
+        knncut.Graph(igraph.Graph([(0, 1)], directed=True))
+
+
+def test_a_bipartite_matrix_gives_rows_then_columns():
+    counts = np.kron(np.eye(2), np.full((3, 4), 5)) + np.eye(6, 8, 4)
+    labels = knncut.balanced_cut(knncut.Graph.from_bipartite(counts)).labels
+    assert same_partition(labels, [0] * 3 + [1] * 3 + [0] * 4 + [1] * 4)
+
+
+def test_vertex_weights_move_the_balance():
+    graph = knncut.Graph(
+        nx.path_graph("abcdef"), vertex_weights=dict.fromkeys("edcba", 1) | {"f": 3.5}
+    )
+    assert graph.mass.tolist() == [1, 1, 1, 1, 1, 3.5]
+    cut = knncut.cheeger(graph)
+    assert (cut.communities(), cut.value) == ([{"e", "f"}, {"a", "b", "c", "d"}], 1 / 4)
+
+
+def test_a_series_is_matched_by_node_name():
+    path, labels = nx.path_graph("abcd"), pd.Series({"a": 0, "c": 1, "b": 0, "d": 1})
+    assert knncut.cut_value(path, labels) == 0.5
+    assert knncut.total_variation(path, labels) == 1
+    assert knncut.cut_value(path, labels.reset_index(drop=True)) == 1.5
+    with pytest.raises(ValueError, match="no entry for node 'd'"):
+        knncut.cut_value(path, labels.rename({"d": "e"}))
+    with pytest.raises(ValueError, match="several entries for node 'a'"):
+        knncut.cut_value(path, labels.rename({"d": "a"}))
+    with pytest.raises(ValueError, match="could count rows or name nodes"):
+        knncut.cut_value(nx.path_graph([0, 2, 1, 3]), labels.reset_index(drop=True))

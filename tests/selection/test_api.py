@@ -86,7 +86,7 @@ def test_seeds_repeat_and_matter(make_seed):
         ({"method": "magic"}, "method must be"),
         ({"weights": "rbf"}, "weights must be"),
         ({"neighbors": 10}, "neighbors must be"),
-        ({"metric": "precomputed"}, r"knncut\.Graph"),
+        ({"metric": "precomputed"}, "square matrix"),
         ({"metric": "euclid"}, "metric"),
         ({"n_jobs": 0}, "n_jobs"),
         ({"random_state": -1}, "random_state"),
