@@ -71,9 +71,10 @@ def _add_cluster(add: Add) -> None:
     add("--clusters", type=_count, required=True, metavar="N", help="how many, or auto to choose")
     _add_output(add)
     add("--plot", type=Path, metavar="PATH", help="draw the clusters in a .png, .svg or .pdf")
-    add("--method", choices=METHODS, default="multilevel", help="default: multilevel")
-    add("--min-size", type=_whole(1), metavar="ROWS", help="a floor on every cluster")
-    add("--certify", action="store_true", help="prove a lower bound on the value")
+    add("--balance", type=float, metavar="B", help="above 1 for more even sizes, below 1 for less")
+    add("--min-size", type=_whole(1), metavar="ROWS", help="the fewest rows in a cluster")
+    add("--method", choices=METHODS, help="minimise --objective with this solver")
+    add("--certify", action="store_true", default=None, help="prove a lower bound on the value")
     add("--time-limit", type=float, metavar="SECONDS", help="for tv, exact and --certify")
     _add_search(add)
 
@@ -85,7 +86,7 @@ def _add_label(add: Add) -> None:
 
 
 def _add_search(add: Add) -> None:
-    add("--objective", choices=OBJECTIVES, help="default: cheeger, or conductance for a graph")
+    add("--objective", choices=OBJECTIVES, help="the balanced cut to minimise")
     add("--effort", choices=EFFORTS, default="standard", help="how long to search")
     add("--seed", type=_whole(0), default=0, help="default: 0")
 
@@ -96,7 +97,7 @@ def _add_score(add: Add) -> None:
         "--labels-file",
         type=Path,
         metavar="PATH",
-        help="take them from another file, by node name or in row order",
+        help="take them from another file, by id or node name, or else in row order",
     )
     add("--unlabeled", metavar="VALUE", help="a value that means no label, besides a blank or NA")
 
@@ -109,6 +110,7 @@ def _add_output(add: Add) -> None:
         metavar="OUT",
         help="write every row with its result, as .csv, .tsv, .xlsx or .parquet",
     )
+    add("--bare-text", action="store_true", help="in a .csv, put no apostrophe before =1+1")
 
 
 def _add_running(add: Add) -> None:

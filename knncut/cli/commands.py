@@ -12,6 +12,9 @@ import knncut
 from knncut.cli.dataset import Dataset, load
 from knncut.cli.labels import find_labels
 from knncut.cli.picture import draw
+from knncut.cli.wording import option
+from knncut.files.read import format_of
+from knncut.files.sheet import Sheet
 from knncut.files.write import TABLE_SUFFIXES, check_fits, write_table
 from knncut.graph.graph import Graph
 from knncut.objectives.objective import OBJECTIVES, cut_value
@@ -19,9 +22,12 @@ from knncut.runtime.arrays import Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.checks import warn
 from knncut.runtime.workers import Workers
+from knncut.selection.cut import Cut
 
 Facts = dict[str, Any]
 
+_CUT_OPTIONS = ("objective", "method", "certify", "time_limit")
+_CLUSTER_OPTIONS = ("balance",)
 _OUTPUTS = {
     "output": TABLE_SUFFIXES,
     "plot": (".png", ".svg", ".pdf", ".jpg"),
@@ -59,32 +65,49 @@ def _check_outputs(outputs: dict[str, Path], inputs: list[Path]) -> None:
         if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
             raise ValueError(f"{path} is an input, which is never replaced. Choose another name.")
         if path.suffix.lower() not in _OUTPUTS[name]:
-            option, suffixes = name.replace("_", "-"), ", ".join(_OUTPUTS[name])
-            raise ValueError(f"--{option} {path}: the name must end in one of {suffixes}.")
+            suffixes = ", ".join(_OUTPUTS[name])
+            raise ValueError(f"{option(name)} {path}: the name must end in one of {suffixes}.")
         if not path.resolve().parent.is_dir():
             raise ValueError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
-def _cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
-    cut = knncut.balanced_cut(
+def _write(sheet: Sheet, args: Namespace) -> None:
+    write_table(sheet, args.output, bare_text=args.bare_text)
+    if "xlsx" in (args.format, format_of(args.file)):
+        warn("The workbook's formulas and cell formats, such as leading zeros, are not kept.")
+
+
+def _cut(dataset: Dataset, args: Namespace) -> Cut:
+    """`knncut.cluster`, unless the options ask for the minimum of one objective."""
+    of_cuts, of_clusters = _given(args, *_CUT_OPTIONS), _given(args, *_CLUSTER_OPTIONS)
+    if of_cuts and of_clusters:
+        first, second = (option(next(iter(given))) for given in (of_clusters, of_cuts))
+        raise ValueError(f"{first} does not go with {second}, which asks for the lowest cut.")
+    function: Any = knncut.balanced_cut if of_cuts else knncut.cluster
+    return function(
         dataset.supplied or dataset.points,
-        **dataset.recipe(args),
         n_clusters=args.clusters,
-        objective=args.objective,
-        method=args.method,
         effort=args.effort,
         min_size=args.min_size,
-        certify=args.certify,
-        time_limit=args.time_limit,
         random_state=args.seed,
         n_jobs=args.jobs,
+        **dataset.recipe(args) | of_cuts | of_clusters,
     )
-    labels = dataset.placement.spread(cut.labels)
+
+
+def _given(args: Namespace, *names: str) -> dict[str, Any]:
+    values = {name: getattr(args, name) for name in names}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
+    cut = _cut(dataset, args)
+    labels = dataset.placement.to_rows(cut.labels)
     if args.output:
         sheet = dataset.sheet.with_column("cluster", pl.Series(labels).replace(-1, None))
         if sheet.titles[-1] != "cluster":
             warn(f"There already is a column 'cluster', so the new one is {sheet.titles[-1]!r}.")
-        write_table(sheet, args.output)
+        _write(sheet, args)
     if args.plot:
         draw(cut, dataset.points, args.plot)
     return cut.graph, {
@@ -113,10 +136,10 @@ def _label(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
             f"The rows labelled {labels.classes[lost[0]]!r} all lack too many cells to be placed. "
             "Label a complete row too."
         )
-    inferred = dataset.placement.spread(_infer(graph, seeds, len(labels.classes), args))
+    inferred = dataset.placement.to_rows(_infer(graph, seeds, len(labels.classes), args))
     codes = np.where(is_given, labels.codes, inferred)
     if args.output:
-        write_table(labels.filled(codes), args.output)
+        _write(labels.filled(codes), args)
     return graph, {
         "given": int(is_given.sum()),
         "filled": int((codes != labels.codes).sum()),

@@ -18,7 +18,10 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "rows", f"{facts['rows']:,}" + (f" ({incomplete:,} incomplete)" if incomplete else "")
     used = listing(facts.get("columns", []), _SHOWN)
     yield "used", f"{used or 'all columns'} (standardised)" if facts.get("standardized") else used
-    yield "left out", _by_reason(facts.get("left_out", {}))
+    left_out = facts.get("left_out", {})
+    yield "left out", _by_reason(left_out)
+    if "sizes" in facts and {"text", "category"} & set(left_out.values()):
+        yield "", "to cluster by categories too, name them with the others in --columns"
     yield "graph", facts["graph"]
     blank = f"; {facts['blank']:,} blank" if facts["blank"] else ""
     if "sizes" in facts:

@@ -4,6 +4,7 @@ import re
 
 _REWORDINGS = {
     r" \(see Cut\.\w+\)": "",
+    r"\(([\d,]+) such entries\)\.": r"(\1 in all). Pass --weights binary to count each as 1.",
     r" To choose another rule, .*": "",
     r"\b(n_clusters|min_size|method|effort|objective|metric)=(?:['\"](\w+)['\"])?": r"--\1 \2",
     r"(--|(?<= ))n_clusters": "--clusters",
@@ -18,6 +19,11 @@ _REWORDINGS = {
     r"\bX (?=has|holds)": "the data ",
     r"standardise them first": "pass --standardize",
 }
+
+
+def option(name: str) -> str:
+    """The command's option for a keyword argument."""
+    return "--" + name.replace("_", "-")
 
 
 def for_shell(message: str) -> str:

@@ -1,4 +1,4 @@
-"""Reads tables from text whose cells are parted by commas, semicolons, tabs, bars or spaces."""
+"""Reads tables from text whose cells are separated by commas, semicolons, tabs, bars or spaces."""
 
 import csv
 import re
@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from knncut.files.layout import COMMENT_MARKS, HEAD_LINES, Record, find_start, without_comments
+from knncut.files.layout import COMMENT_MARKS, HEAD_LINES, TAG, Record, find_start, without_comments
 from knncut.files.numbers import is_number
-from knncut.files.options import ReadOptions
 from knncut.files.sheet import Sheet
+from knncut.files.source import ReadOptions
 from knncut.runtime.checks import check_memory
 
 # In a tie the first wins, as commas are the likeliest to stand inside cells.
@@ -19,8 +19,8 @@ _SPARE_COLUMNS = 2
 _BYTES_PER_CELL = 48
 
 
-def parse_delimited(text: str, options: ReadOptions) -> Sheet:
-    """The table in the text, with every cell as a string."""
+def parse_delimited(text: str, options: ReadOptions, has_comments: bool = False) -> Sheet:
+    """The table, as strings. Comments may stand among its rows if spaces separate the cells."""
     text = re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
     delimiter = options.delimiter or _find_delimiter(_top_lines(text, HEAD_LINES))
     if delimiter == " ":
@@ -34,9 +34,10 @@ def parse_delimited(text: str, options: ReadOptions) -> Sheet:
         raise ValueError("The file has a header but no rows.")
     first_line = below[0].line if header else first.line
     body = text[sum(map(len, top[: first_line - 1])) :].rstrip("\r\n") + "\n"
-    if delimiter == " ":
-        body = without_comments(body)
-    width = len(header or first.cells)
+    width, mark = len(header or first.cells), re.escape(delimiter)
+    if has_comments or delimiter == " ":
+        cell = rf'(?>"[^"]*"|[^\n{mark}]*)'
+        body = without_comments(body, unless=f"{TAG}{cell}(?:{mark}{cell}){{{width - 1}}}\r?$")
     n_lines = body.count("\n")
     job = f"A table of {n_lines:,} lines and {width:,} columns"
     check_memory(_BYTES_PER_CELL * n_lines * width, job, "A .npy array takes far less.")
@@ -60,13 +61,16 @@ def _top_lines(text: str, count: int) -> list[str]:
 
 
 def _records(lines: list[str], delimiter: str) -> list[Record]:
-    # A cell can hold a whole document or outline.
-    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     records, line = [], 1
-    for cells in reader:
-        records.append(Record(line, cells))
-        line = reader.line_num + 1
+    # A cell can hold a whole document. The limit is the whole process's, so it is put back.
+    limit = csv.field_size_limit(2**31 - 1)
+    try:
+        for cells in reader:
+            records.append(Record(line, cells))
+            line = reader.line_num + 1
+    finally:
+        csv.field_size_limit(limit)
     return records
 
 
@@ -89,27 +93,22 @@ def _find_delimiter(top: list[str]) -> str:
     words = lines[-1].split() if lines else []
     if best == "," and len(words) > 1 and all(map(is_number, words)):
         return " "
-    if agreement(best) < 0.5 <= agreement(" ") or (best == "\t" and _is_aligned(lines)):
-        return " "
-    return best
-
-
-def _is_aligned(lines: list[str]) -> bool:
-    """Whether tabs only line the words up: every line has as many words, but not as many tabs."""
-    n_words = {len(line.split()) for line in lines}
-    return len(n_words) == 1 and len({line.count("\t") for line in lines}) > 1
+    # Tabs only line the words up if every line has as many words, but not as many tabs.
+    n_words, n_tabs = {len(line.split()) for line in lines}, {line.count("\t") for line in lines}
+    is_aligned = best == "\t" and len(n_words) == 1 and len(n_tabs) > 1
+    return " " if is_aligned or agreement(best) < 0.5 <= agreement(" ") else best
 
 
 def _single_spaced(text: str) -> str:
     runs, kept = (r'("[^"\n]*")|( ) +', "$1$2") if '"' in text else ("  +", " ")
     spaced = pl.Series([text.replace("\t", " ")]).str.replace_all(r"(?m)^ +|[ \r]+$", "")
-    return spaced.str.replace_all(runs, kept).str.replace_all("(?m)^# ", "#").item()
+    return spaced.str.replace_all(runs, kept).str.replace_all("(?m)^([#%]) ", "$1$1").item()
 
 
 def _header(first: Record, below: list[Record], delimiter: str, line: str) -> list[str]:
     header = list(first.cells)
     if delimiter == " " and len(header[0]) > 1:
-        header[0] = header[0].removeprefix("#")
+        header[0] = header[0].lstrip("#%")
     # R writes no name above its row names. Its quotes tell that from a stray decimal comma.
     rows = [record.cells for record in below if record.n_filled]
     one_short = all(len(cells) == len(header) + 1 for cells in rows)
@@ -166,9 +165,7 @@ def _refuse_short_rows(sheet: Sheet) -> None:
 
 def _without_empty_end(sheet: Sheet) -> Sheet:
     """Drop the column that a delimiter at the end of every line makes."""
-    last = sheet.cells.columns[-1]
-    if sheet.cells.width == 1 or (sheet.header and sheet.header[-1].strip()):
-        return sheet
-    if not sheet.cells[last].is_null().all():
+    last, is_named = sheet.cells.columns[-1], sheet.header and sheet.header[-1].strip()
+    if sheet.cells.width == 1 or is_named or not sheet.cells[last].is_null().all():
         return sheet
     return replace(sheet, cells=sheet.cells.drop(last), header=sheet.header and sheet.header[:-1])

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -9,14 +10,13 @@ import polars as pl
 from scipy import sparse
 
 from knncut.files.delimited import parse_delimited
-from knncut.files.layout import HEAD_LINES, Record, doubt, without_comments
+from knncut.files.graphs import WEIGHT_NAMES, Network, from_matrix
+from knncut.files.layout import HEAD_LINES, TAG, Record, header_error, without_comments
 from knncut.files.numbers import is_number, read_numbers
-from knncut.files.options import NO_HEADER, ReadOptions
 from knncut.files.sheet import Sheet, listing
+from knncut.files.source import NO_HEADER, ReadOptions
 from knncut.runtime.arrays import Flags, Floats
 from knncut.runtime.checks import warn
-
-WEIGHT_NAMES = ("weight", "weights", "value", "w", "similarity", "strength", "count")
 
 _END_NAMES = re.compile(
     r"source target|src (dst|dest|tgt)|from\w* to\w*|(node|vertex|id)_?[1a] (node|vertex|id)_?[2b]"
@@ -65,26 +65,44 @@ def refuse_bare_pairs(text: str) -> None:
 
 def parse_edge_table(text: str, options: ReadOptions) -> Sheet:
     """The rows of an edge list. Node names may be words, so a header must be plain to see."""
-    text = without_comments(text)
-    text = _ATTRIBUTES.sub(lambda found: found[1] or "1", text)
+    text = _ATTRIBUTES.sub(lambda found: found[1] or "1", without_comments(text, unless=TAG))
+    parse = partial(parse_delimited, has_comments=True)
+    sheet = parse(text, replace(options, header=options.header or NO_HEADER))
+    if _tags_are_comments(sheet) and (plain := without_comments(text)) != text:
+        return parse_edge_table(plain, options)
     if options.header is not None:
-        return parse_delimited(text, options)
-    sheet = parse_delimited(text, replace(options, header=NO_HEADER))
+        return sheet
     first, *below = ([cell or "" for cell in row] for row in sheet.cells.head(2).rows())
     tops_numbers = below and any(map(is_number, below[0])) and not any(map(is_number, first))
     if end_columns(first) or tops_numbers:
-        return parse_delimited(text, replace(options, header=sheet.first_line))
+        return parse(text, replace(options, header=sheet.first_line))
     others = pl.concat(sheet.cells[1:, :2].get_columns())
-    if (
-        not any(is_number(end) or end in others for end in first[:2])
-        and others.is_duplicated().any()
-    ):
-        raise doubt(Record(sheet.first_line, first), "column names or an edge")
+    is_known = any(is_number(end) or end in others for end in first[:2])
+    if not is_known and others.is_duplicated().any():
+        raise header_error(Record(sheet.first_line, first), "column names or an edge")
     return sheet
 
 
-def read_edges(sheet: Sheet, options: ReadOptions) -> tuple[sparse.csr_array, pl.Series]:
-    """The symmetric weights and the node names, which are sorted if they are numbers."""
+def _tags_are_comments(sheet: Sheet) -> bool:
+    """Whether there are rows like "#a b", and they are comments rather than edges."""
+    ends = sheet.cells[:, :2].drop_nulls()
+    first, second = ends.to_series(0), ends.to_series(-1)
+    is_tagged = first.str.contains(f"^{TAG}")
+    if not is_tagged.any() or is_tagged.all() or second.str.contains(f"^{TAG}").any():
+        return False
+    nodes = pl.concat([first.filter(~is_tagged), second.filter(~is_tagged)])
+    may_be_edge = is_tagged & ((~is_tagged).cum_max() | second.is_in(nodes.implode()))
+    if may_be_edge.any() and not first.filter(~is_tagged)[-1].isdecimal():
+        row = sheet.cells.to_series().index_of(first.filter(may_be_edge)[0]) or 0
+        raise ValueError(
+            f"{sheet.cell(row, first.name)} may be a node or start a comment. Put a space after "
+            "the mark of a comment, or swap the two ends of an edge like this one."
+        )
+    return True
+
+
+def read_edges(sheet: Sheet, options: ReadOptions) -> Network:
+    """The graph of a table of edges. Its nodes are sorted if they are numbers."""
     if sheet.cells.width < 2:
         raise ValueError("An edge list needs two nodes on each line. Try --delimiter.")
     end_names = [sheet.cells.columns[place] for place in end_columns(sheet.header) or (0, 1)]
@@ -111,16 +129,15 @@ def read_edges(sheet: Sheet, options: ReadOptions) -> tuple[sparse.csr_array, pl
     reverse = listed.T.tocsr()
     edges = listed + reverse
     edges.data /= (listed.sign() + reverse.sign()).data
-    return edges, numbers.sort() if is_numbered else nodes
+    return from_matrix(edges, options, numbers.sort() if is_numbered else nodes)
 
 
 def _weights(sheet: Sheet, others: list[str], options: ReadOptions, is_edge: Flags) -> Floats:
     named = [name for name in others if name.lower() in WEIGHT_NAMES or sheet.header is None]
-    if options.weights == "binary" or not others:
-        return np.ones(is_edge.sum())
-    if unused := [name for name in others if name not in named[:1]]:
+    is_binary = options.weights == "binary"
+    if not is_binary and (unused := [name for name in others if name not in named[:1]]):
         warn(f"Not used: {listing(unused)}. A column of edge weights must be named 'weight'.")
-    if not named:
+    if is_binary or not named:
         return np.ones(is_edge.sum())
     weights = read_numbers(sheet, named[:1], options)[0][0]
     if (bad := is_edge & ~(np.isfinite(weights) & (weights >= 0))).any():

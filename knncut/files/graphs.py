@@ -2,19 +2,19 @@
 
 import re
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
-import numpy as np
 import polars as pl
-from scipy import sparse
 
-from knncut.files.edge_list import WEIGHT_NAMES
-from knncut.files.options import ReadOptions
 from knncut.files.sheet import Sheet, stored_column
-from knncut.files.source import open_file, parsing, read_text
+from knncut.files.source import ReadOptions, open_file, parsing, read_text
 from knncut.graph.graph import Graph
 from knncut.runtime.checks import warn
+
+WEIGHT_NAMES = ("weight", "weights", "value", "w", "similarity", "strength", "count")
 
 
 @dataclass(frozen=True)
@@ -31,22 +31,8 @@ def from_matrix(matrix: Any, options: ReadOptions, names: pl.Series | None = Non
         matrix = abs(matrix) + abs(matrix.T) != 0
     elif matrix.dtype.kind == "c":
         raise ValueError("Edges cannot have complex weights. Pass --weights binary to count each.")
-    elif matrix.size and (matrix.data if sparse.issparse(matrix) else matrix).min() < 0:
-        _refuse_negative(sparse.coo_array(matrix))
-    if names is None:
-        names = pl.int_range(1, matrix.shape[0] + 1, eager=True)
-    graph = Graph(matrix, nodes=names)
-    return Network(graph, Sheet.of([names], ["node"]))
-
-
-def _refuse_negative(entries: sparse.coo_array) -> None:
-    rows, columns = entries.coords
-    for first in np.flatnonzero((rows != columns) & (entries.data < 0))[:1]:
-        raise ValueError(
-            f"Entry ({rows[first] + 1}, {columns[first] + 1}) is {entries.data[first]:g}, and an "
-            "edge cannot weigh less than 0. Pass --weights binary to count every entry as an edge "
-            "of weight 1."
-        )
+    names = pl.int_range(1, matrix.shape[0] + 1, eager=True) if names is None else names
+    return Network(Graph(matrix, nodes=names.to_list()), Sheet.of([names], ["node"]))
 
 
 def read_gml(path: Path, options: ReadOptions) -> Network:
@@ -56,17 +42,29 @@ def read_gml(path: Path, options: ReadOptions) -> Network:
     # networkx refuses a repeated edge unless the file says that it may have some.
     text = read_text(path, options.encoding)
     text = re.sub(r"(?m)^[ \t]*graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+    # It also takes 5e-05 for a 5 and a key, as that has no decimal point.
+    skipped_or_mantissa = r'"[^"]*"|#.*|(?<![\w.])(\d+)(?=[eE][-+]?\d)'
+    text = re.sub(skipped_or_mantissa, lambda found: found[0] + "." * bool(found[1]), text)
     with parsing("gml"):
         source = nx.parse_gml(text, label="id")
     return _from_networkx(source, options)
 
 
 def read_graphml(path: Path, options: ReadOptions) -> Network:
-    """A GraphML file's first graph."""
+    """A GraphML file's one graph."""
     import networkx as nx
 
     with open_file(path) as file, parsing("graphml"):
-        source = nx.read_graphml(file)
+        root = ElementTree.fromstring(content := file.read())
+        # Of the graphs after the first, networkx reads only yEd's groups.
+        groups = root.findall(".//{*}node[@yfiles.foldertype='group']/{*}graph")
+        if len(root.findall(".//{*}graph")) > 1 + len(groups):
+            raise ValueError("it has nested graphs, or several. Save it as one flat graph.")
+        source = nx.read_graphml(BytesIO(content))
+    # networkx leaves out the defaults of keys that serve both nodes and edges.
+    for key in root.iterfind("{*}key/{*}default/.."):
+        for kind in ("node_default", "edge_default") if key.get("for", "all") == "all" else ():
+            source.graph[kind][key.get("attr.name")] = key.findtext("{*}default")
     return _from_networkx(source, options)
 
 
@@ -74,21 +72,20 @@ def _from_networkx(source: Any, options: ReadOptions) -> Network:
     import networkx as nx
 
     edges = [attributes for *_, attributes in source.edges(data=True)]
-    keys = {key.lower(): key for attributes in edges for key in attributes}
-    if options.weights == "binary" and edges:
-        graph = from_matrix(nx.to_scipy_sparse_array(source, weight=None), options).graph
-        graph = Graph(graph, nodes=source)
-    else:
-        if key := next((keys[name] for name in WEIGHT_NAMES if name in keys), None):
-            default = source.graph.get("edge_default", {}).get(key, 1)
-            for attributes in edges:
-                attributes["weight"] = attributes.get(key, default)
-            if key.lower() != "weight":
-                warn(f"Edges weigh their {key!r} attribute; --weights binary counts each as 1.")
-        graph = Graph(source)
+    edge_defaults = source.graph.get("edge_default", {})
+    keys = {key.lower(): key for attributes in [edge_defaults, *edges] for key in attributes}
+    key = next((keys[name] for name in WEIGHT_NAMES if name in keys), None)
+    is_binary = options.weights == "binary" and edges
+    if key and not is_binary:
+        for attributes in edges:
+            attributes["weight"] = attributes.get(key, edge_defaults.get(key, 1))
+        if key.lower() != "weight":
+            warn(f"Edges weigh their {key!r} attribute; --weights binary counts each as 1.")
+    pattern = nx.to_scipy_sparse_array(source, weight=None) if is_binary else None
+    graph = Graph(from_matrix(pattern, options).graph if is_binary else source, nodes=source)
     nodes = [attributes for _, attributes in source.nodes(data=True)]
-    names = list(dict.fromkeys(name for attributes in nodes for name in attributes))
     defaults = source.graph.get("node_default", {})
+    names = list(dict.fromkeys(name for attributes in [*nodes, defaults] for name in attributes))
     columns = [[node.get(name, defaults.get(name)) for node in nodes] for name in names]
     table = Sheet.of([stored_column(cells) for cells in [list(source), *columns]], ["node", *names])
     return Network(graph, table)
@@ -104,4 +101,4 @@ def read_saved(path: Path, options: ReadOptions) -> Network:
 
 def numbered_rows(n_rows: int) -> Sheet:
     """The table that stands for an array's rows, which count from 0."""
-    return Sheet.of([pl.Series(np.arange(n_rows))], ["row"], first_line=0)
+    return Sheet.of([pl.int_range(n_rows, eager=True)], ["row"], first_line=0)

@@ -7,11 +7,13 @@ from itertools import pairwise, zip_longest
 from statistics import median_high
 
 from knncut.files.numbers import is_missing, is_number
-from knncut.files.options import NO_HEADER
+from knncut.files.source import NO_HEADER
 from knncut.runtime.checks import warn
 
 HEAD_LINES = 60
 COMMENT_MARKS = ("#", "%")
+# A line that starts like "#tag" is a row, and no comment, if it has a row's number of cells.
+TAG = r"[#%]\w"
 
 _JUDGED_COLUMNS = 50
 
@@ -50,17 +52,17 @@ def find_start(records: list[Record], header_line: int | None) -> tuple[Record, 
     titles = [title for title in records[:start] if not title.is_comment]
     is_header = header_line != NO_HEADER and _is_header(first, records[start + 1 :], numeric)
     if titles and not is_header and header_line is None:
-        raise doubt(titles[-1], "a title or a header with too few names")
+        raise header_error(titles[-1], "a title or a header with too few names")
     if titles:
         warn(f"The table starts on line {first.line}; the text above that is not part of it.")
     return first, is_header
 
 
-def without_comments(text: str) -> str:
+def without_comments(text: str, unless: str = "(?!)") -> str:
     """The text with its comment lines emptied, so that the others keep their numbers."""
     if not any(mark in text for mark in COMMENT_MARKS):
         return text
-    return re.sub(f"(?m)^[{''.join(COMMENT_MARKS)}][^\r\n]*", "", text)
+    return re.sub(f"(?m)^(?=[#%])(?!{unless})[^\r\n]*", "", text)
 
 
 def _numeric_columns(records: list[Record]) -> list[int]:
@@ -77,6 +79,7 @@ def _cells_in(record: Record, columns: list[int]) -> list[str]:
 def _skip_titles(records: list[Record], numeric: list[int]) -> int:
     """The index of the first record that spans the table, or that holds data."""
     body = records[len(records) // 2 :]
+    body = [record for record in body if not record.is_comment] or body
     width = median_high(len(record.cells) for record in body)
     n_filled = median_high(record.n_filled for record in body)
 
@@ -86,12 +89,12 @@ def _skip_titles(records: list[Record], numeric: list[int]) -> int:
 
     for index, (record, below) in enumerate(pairwise(records)):
         spans = 2 * record.n_filled > n_filled and len(record.cells) >= width - 1
-        if record.is_comment:
-            # NumPy writes its header as a comment, and a column may be named "#".
-            if len(record.cells) == width and not below.is_comment and is_data(below):
-                return index
-        elif spans or (is_data(record) and len(record.cells) >= width):
-            is_note = below.n_filled > record.n_filled and not is_data(below)
+        # NumPy writes its header as a comment, and a column may be named "#".
+        is_row = re.match(TAG, record.cells[0]) or (not below.is_comment and is_data(below))
+        if record.is_comment and not (is_row and len(record.cells) == width):
+            continue
+        if spans or (is_data(record) and len(record.cells) >= width):
+            is_note = (record.is_comment or below.n_filled > record.n_filled) and not is_data(below)
             if not (is_note and _cells_in(below, numeric) and not is_data(record)):
                 return index
     return len(records) - 1
@@ -110,7 +113,7 @@ def _is_header(first: Record, body: list[Record], numeric: list[int]) -> bool:
     if 3 * len(numbers) <= len(cells) and all(map(str.isdecimal, numbers)):
         return True
     if has_words or _counts_up(numbers) or _stands_apart(first, body, numeric):
-        raise doubt(first, "column names or data")
+        raise header_error(first, "column names or data")
     return False
 
 
@@ -133,7 +136,7 @@ def _stands_apart(first: Record, body: list[Record], numeric: list[int]) -> bool
     return len(body) > 5 and len(pairs) > 2 and all(own and not own & rest for own, rest in pairs)
 
 
-def doubt(record: Record, readings: str) -> ValueError:
+def header_error(record: Record, readings: str) -> ValueError:
     """The error for a line that may or may not be the header."""
     shown = " | ".join(cell.strip() for cell in record.cells if cell.strip())
     return ValueError(

@@ -1,41 +1,46 @@
-"""Reads Matrix Market files with SciPy, less those that it would crash on or misread."""
+"""Reads Matrix Market files with SciPy, and refuses those that it would crash on or misread."""
 
-import re
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from knncut.files.source import open_file, parsing
+import polars as pl
+
+from knncut.files.graphs import from_matrix
+from knncut.files.source import ReadOptions, open_file, parsing
 from knncut.runtime.checks import check_memory
 
 _BYTES_PER_ENTRY, _BYTES_PER_ROW = 64, 200
+_REAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_VALUES = {"pattern": [], "integer": ["[-+]?[0-9]+"], "complex": [_REAL, _REAL]}
 
 
-def read_matrix_market(path: Path) -> Any:
-    """The file's sparse or dense matrix."""
+def read_matrix_market(path: Path, options: ReadOptions) -> Any:
+    """The graph of a square matrix, or any other matrix, which has one point a row."""
     from scipy.io import mminfo, mmread
 
     with open_file(path) as file, parsing("mtx"):
         # SciPy reads past the end of a last line that has a space and no line end.
         content = file.read() + b"\n"
-        n_rows, n_columns, n_entries, _, field, symmetry = mminfo(BytesIO(content))
+        n_rows, n_columns, n_entries, layout, field, symmetry = mminfo(BytesIO(content))
         if symmetry != "general" and n_rows != n_columns:
             raise ValueError(f"a {symmetry} matrix must be square.")
-        _refuse_strays(content, b"" if field == "integer" else b".eE")
+        indices = [r"\+?[0-9]+"] * 2 if layout == "coordinate" else []
+        _refuse_strays(content, [*indices, *_VALUES.get(field, [_REAL])])
         check_memory(
             _BYTES_PER_ENTRY * n_entries + _BYTES_PER_ROW * n_rows,
             f"A matrix of {n_rows:,} rows and {n_entries:,} entries",
             "Check the file's line of sizes.",
         )
-        return mmread(BytesIO(content), spmatrix=False)
+        # SciPy refuses a plus sign before a number, and an exponent does not need one.
+        matrix = mmread(BytesIO(content.replace(b"+", b"")), spmatrix=False)
+    return from_matrix(matrix, options) if n_rows == n_columns else matrix
 
 
-def _refuse_strays(content: bytes, fraction_marks: bytes) -> None:
-    """SciPy would take 2,5 for 2, and 1D+3 for 1."""
-    start = next(re.finditer(rb"(?m)^[ \t\r]*[^%\s]", content)).start()
-    if strays := content[start:].translate(None, b"0123456789+- \t\r\n" + fraction_marks):
-        line = content.count(b"\n", 0, content.index(strays[0], start))
-        shown = content.split(b"\n")[line][:40].decode(errors="replace")
-        raise ValueError(
-            f"line {line + 1}: {shown!r} holds more than the header's kind of numbers."
-        )
+def _refuse_strays(content: bytes, entry: list[str]) -> None:
+    """SciPy stops at a character that it does not expect: 2,5 gives 2, and 2.5-101 gives 2.5."""
+    lines = pl.Series([content.decode("latin-1")]).str.split("\n").explode()
+    sizes = next(row for row, line in enumerate(lines) if line.strip()[:1] not in "%")
+    pattern = r"(?-u)^\s*(?:" + r"\s+".join(entry) + r")?\s*$"
+    for row in (~lines[sizes + 1 :].str.contains(pattern)).arg_true()[:1] + sizes + 1:
+        raise ValueError(f"line {row + 1}: {lines[row][:40]!r} is not what the header announces.")

@@ -5,13 +5,14 @@ import re
 import numpy as np
 import polars as pl
 
-from knncut.files.options import ReadOptions
 from knncut.files.sheet import Sheet, stacked
+from knncut.files.source import ReadOptions
 from knncut.runtime.arrays import Flags, Floats
 
 # The first are missing in any column; the others could be the name of a class.
-BLANKS = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "?")
-MISSING = (*BLANKS, "none", "nil", "missing", "unknown", ".", "-", "--", "–", "—", "#div/0!")
+BLANKS: tuple[str, ...] = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "?")
+MISSING = (*BLANKS, "none", "nil", "missing", "unknown", ".", "-", "--", "–", "—")
+MISSING += ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 
 _DIGITS = {
     ".": r"(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{2})*(?:[,'’\s][0-9]{3})+)(?:\.[0-9]*)?|\.[0-9]+",

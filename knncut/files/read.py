@@ -10,27 +10,25 @@ import polars as pl
 
 from knncut.files.delimited import parse_delimited
 from knncut.files.edge_list import holds_edges, parse_edge_table, read_edges, refuse_bare_pairs
-from knncut.files.graphs import Network, from_matrix, read_gml, read_graphml, read_saved
+from knncut.files.graphs import Network, read_gml, read_graphml, read_saved
 from knncut.files.matrix_market import read_matrix_market
-from knncut.files.metis import parse_metis
-from knncut.files.options import ReadOptions
+from knncut.files.metis import read_metis
 from knncut.files.sheet import Sheet
-from knncut.files.source import open_file, parsing, read_text, suffix_of
+from knncut.files.source import ReadOptions, open_file, parsing, read_text, suffix_of
 from knncut.files.workbook import read_workbook
 from knncut.graph.graph import Graph
 from knncut.runtime.checks import check_choice
 
 # A table, a graph, or points in a dense or sparse array.
 Content = Sheet | Network | Any
-
 _BINARY_TABLES = ("xlsx", "parquet")
 
 
 def read_file(path: Path, options: ReadOptions) -> Content:
     """Read a file in the format that the options or its suffix name."""
-    name = options.format or _format_of(path)
-    if options.format == "table" and _format_of(path) in _BINARY_TABLES:
-        name = _format_of(path)
+    name = options.format or format_of(path)
+    if options.format == "table" and format_of(path) in _BINARY_TABLES:
+        name = format_of(path)
     if name is None:
         raise ValueError(
             f"The suffix {suffix_of(path)} names no known format. If the file is in one of these, "
@@ -38,13 +36,13 @@ def read_file(path: Path, options: ReadOptions) -> Content:
         )
     content = FORMATS[name][0](path, options)
     if isinstance(content, Sheet) and options.format is None and holds_edges(content):
-        return _network_of(content, options)
+        return read_edges(content, options)
     return content
 
 
 def read_rows(path: Path, options: ReadOptions) -> Sheet:
     """Read a file that can only be a table, or an array of one value a row."""
-    name = _format_of(path)
+    name = format_of(path)
     name = name if name in (*_BINARY_TABLES, "npy") else "table"
     content: Any = FORMATS[name][0](path, replace(options, format=name))
     return content if isinstance(content, Sheet) else Sheet.of([pl.Series(np.ravel(content))])
@@ -83,27 +81,23 @@ def read_graph(path: str | Path, format: str | None = None) -> Graph:
     return content.graph
 
 
-def _format_of(path: Path) -> str | None:
+def format_of(path: Path) -> str | None:
     return next((name for name, (_, *ends) in FORMATS.items() if suffix_of(path) in ends), None)
 
 
 def _read_text_table(path: Path, options: ReadOptions) -> Sheet:
     # A line end inside a cell comes back as it is.
-    text = read_text(path, options.encoding, newline="")
+    marked = read_text(path, options.encoding.removesuffix("-sig"), newline="")
+    text = marked.removeprefix("\ufeff")
     if options.format is None and options.decimal != ",":
         refuse_bare_pairs(text)
-    return parse_delimited(text, options)
-
-
-def _network_of(sheet: Sheet, options: ReadOptions) -> Network:
-    edges, nodes = read_edges(sheet, options)
-    return from_matrix(edges, options, nodes)
+    return replace(parse_delimited(text, options), has_byte_order_mark=len(text) < len(marked))
 
 
 def _read_edge_list(path: Path, options: ReadOptions) -> Network:
-    if _format_of(path) in _BINARY_TABLES:
-        return _network_of(read_rows(path, options), options)
-    return _network_of(parse_edge_table(read_text(path, options.encoding), options), options)
+    if format_of(path) in _BINARY_TABLES:
+        return read_edges(read_rows(path, options), options)
+    return read_edges(parse_edge_table(read_text(path, options.encoding), options), options)
 
 
 def _read_parquet(path: Path, options: ReadOptions) -> Sheet:
@@ -117,24 +111,14 @@ def _read_npy(path: Path, options: ReadOptions) -> Content:
         return np.lib.format.read_array(file, allow_pickle=False)
 
 
-def _read_metis(path: Path, options: ReadOptions) -> Network:
-    return from_matrix(parse_metis(read_text(path, options.encoding)), options)
-
-
-def _read_mtx(path: Path, options: ReadOptions) -> Content:
-    """A square matrix is a graph, and any other has one point a row."""
-    matrix = read_matrix_market(path)
-    return from_matrix(matrix, options) if matrix.shape[0] == matrix.shape[1] else matrix
-
-
 FORMATS: dict[str, tuple[Callable[[Path, ReadOptions], Content], *tuple[str, ...]]] = {
     "table": (_read_text_table, ".csv", ".tsv", ".txt", ".tab", ".psv", ".dat", ".data", ""),
     "xlsx": (read_workbook, ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
     "parquet": (_read_parquet, ".parquet", ".pq"),
     "npy": (_read_npy, ".npy"),
     "edges": (_read_edge_list, ".edges", ".edgelist", ".el", ".ncol"),
-    "metis": (_read_metis, ".graph", ".mgraph", ".metis", ".chaco"),
-    "mtx": (_read_mtx, ".mtx"),
+    "metis": (read_metis, ".graph", ".mgraph", ".metis", ".chaco"),
+    "mtx": (read_matrix_market, ".mtx"),
     "gml": (read_gml, ".gml"),
     "graphml": (read_graphml, ".graphml"),
     "knng": (read_saved, ".knng"),

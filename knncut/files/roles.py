@@ -12,11 +12,14 @@ from knncut.runtime.checks import warn
 
 # Names are matched in lower case, with their words parted by single spaces.
 _ID_NAME = re.compile(
-    r"(.* )?(id|uid|uuid|no|nr|num|number|idx|key|code|zip|zipcode|postcode|phone)|id .*"
-    r"|#|index|row|row name|unnamed 0|(row|user|customer|patient|sample|subject)(id)?"
+    r"(.* )?(id|uid|uuid|idx|code|zip|zipcode|postcode|phone)|id .*|phone .*"
+    r"|#|row|row name|unnamed 0|(row|user|customer|patient|sample|subject)(id)?"
 )
+# These also name measurements, such as NO or a Reynolds number.
+_NUMBER_NAME = re.compile(r"(.* )?(no|nr|num|number|key)|index")
 _LABEL_NAME = re.compile(
-    r"(.* )?(label|class|cluster|target|group|category|species|type|outcome|truth)s?( \d+)?"
+    r"(.* )?(label|class|cluster|target|group|category|species|type|outcome|truth|segment"
+    r"|cultivar|variety)s?( \d+)?"
 )
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|dob)( .*)?")
 _EARLIEST_SERIAL_DATE = 3000
@@ -60,39 +63,33 @@ def find_non_numbers(sheet: Sheet) -> dict[str, str]:
     return reasons | {samples[place].name: "text" for place in np.flatnonzero(is_text)}
 
 
-def find_non_measurements(columns: dict[str, Floats], index_name: str | None) -> dict[str, str]:
-    """The columns of numbers that measure nothing, each with the reason.
-
-    `index_name` is that of a first column with no title, as pandas and R write their row numbers.
-    """
+def find_non_measurements(columns: dict[str, Floats], sheet: Sheet) -> dict[str, str]:
+    """The columns of numbers that measure nothing, each with the reason."""
+    # pandas and R write their row numbers in a first column with no title.
+    index_name = None if sheet.titles[0].strip() else sheet.cells.columns[0]
     known = {name: values[~np.isnan(values)] for name, values in columns.items()}
     found = {name: _role(name, values, name == index_name) for name, values in known.items()}
     most = max((len(known[name]) for name in known if not found[name]), default=0)
     found |= {name: "mostly empty" for name in known if 0 < 2 * len(known[name]) < most}
     reasons = {name: reason for name, reason in found.items() if reason}
     rest = [name for name in known if name not in reasons]
-    if dated := [repr(name) for name in rest if _spans_dates(known[name])]:
-        warn(
-            f"Used as a measurement, but in the range of serial dates: {listing(dated)}. Leave a "
-            "date out with --ignore."
-        )
+    doubts = {name: _named_role(name) for name in rest if _is_whole(known[name])}
+    doubts |= {name: "date" for name in rest if _spans_dates(known[name])}
     coded = [name for name in rest if _has_few_whole_values(known[name])]
     # Among scores, counts or pixels, a few whole values say nothing about a column.
-    if 2 * len(coded) > len(rest):
-        return reasons
-    for name in coded:
+    for name in coded if 2 * len(coded) <= len(rest) else []:
         levels = np.unique(known[name]).tolist()
         is_code = levels == [-1, 1] or (levels[0] in (0, 1) and set(np.diff(levels)) == {1})
-        if _words(name) == "y" or (is_code and name in (rest[0], rest[-1])):
+        may_be_label = is_code and name in (rest[0], rest[-1])
+        if _words(name) == "y" or (may_be_label and (sheet.header is None or levels[0] < 0)):
             reasons[name] = "label"
-        elif len(levels) <= _CATEGORY_VALUES:
-            # Such wide steps would slice the graph into one layer for each value.
+        elif len(levels) <= _CATEGORY_VALUES and levels[0] > _FEW_VALUES:
+            # Years and codes, unlike ratings and counts, do not start near zero.
             reasons[name] = "category"
-    if doubtful := [repr(name) for name in coded if name not in reasons]:
-        warn(
-            f"Used as a measurement, but with only a few whole values: {listing(doubtful)}. "
-            "Leave a label or a code out with --ignore."
-        )
+        elif may_be_label:
+            doubts[name] = "label"
+    if shown := [f"{n!r} ({role}?)" for n, role in doubts.items() if role and n not in reasons]:
+        warn(f"Taken as a measurement: {listing(shown)}. If it is none, --ignore the column.")
     return reasons
 
 
@@ -101,15 +98,33 @@ def _role(name: str, values: Floats, is_index: bool) -> str | None:
         return "empty"
     if values.min() == values.max():
         return "constant"
-    words, is_whole = _words(name), (values == values.round()).all()
+    words, is_whole = _words(name), _is_whole(values)
     is_serial = is_whole and values.min() > _EARLIEST_SERIAL_DATE
     if _DATE_NAME.fullmatch(words) and (is_serial or _spans_dates(values)):
         return "date"
     if not is_whole:
         return None
-    if _LABEL_NAME.fullmatch(words):
+    if (role := _named_role(name)) and not _repeats_like_a_measurement(values, words):
+        return role
+    return "id" if is_index or _numbers_the_rows(values) else None
+
+
+def _named_role(name: str) -> str | None:
+    if _LABEL_NAME.fullmatch(words := _words(name)):
         return "label"
-    return "id" if is_index or _ID_NAME.fullmatch(words) or _numbers_the_rows(values) else None
+    return "id" if _ID_NAME.fullmatch(words) or _NUMBER_NAME.fullmatch(words) else None
+
+
+def _repeats_like_a_measurement(values: Floats, words: str) -> bool:
+    """Whether whole numbers repeat because they crowd a range, which scattered codes do not."""
+    levels = np.unique(values)
+    steps, low, high = np.diff(levels), *np.quantile(values, [0.25, 0.75])
+    is_crowded = len(levels) < 0.9 * len(values) and np.median(steps) <= 4 * steps.min()
+    # Codes are few, count from 0 or 1, or are spread evenly, with half in half of their range.
+    is_peaked = len(levels) > _FEW_VALUES and levels[0] > 1 and high - low < 0.4 * np.ptp(levels)
+    is_vague = _NUMBER_NAME.fullmatch(words) and not _ID_NAME.fullmatch(words)
+    is_counted = np.isin(np.diff(values), (0, 1)).mean() > 0.8
+    return bool(is_crowded and (is_peaked or (is_vague and not is_counted)))
 
 
 def _words(name: str) -> str:
@@ -136,7 +151,9 @@ def _numbers_the_rows(values: Floats) -> bool:
 
 def _has_few_whole_values(values: Floats) -> bool:
     limit = min(_FEW_VALUES, len(values) // 4)
-    return all(
-        (part == part.round()).all() and len(np.unique(part)) <= limit
-        for part in (values[:_SAMPLE], values)
-    )
+    parts = values[:_SAMPLE], values
+    return all(_is_whole(part) and len(np.unique(part)) <= limit for part in parts)
+
+
+def _is_whole(values: Floats) -> bool:
+    return bool((values == values.round()).all())

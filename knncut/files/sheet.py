@@ -3,13 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
 import polars as pl
 
-from knncut.runtime.arrays import Flags
+from knncut.runtime.arrays import Flags, Floats
 
 _SHOWN = 12
 
@@ -20,13 +19,17 @@ class Sheet:
 
     The columns of `cells` have distinct names; `header` has them as the file does, where they may
     be blank or repeated, and is None if the file has none. `first_line` is the line of row 0.
-    `delimiter` is None unless the file is text, whose cells are all strings.
+    `delimiter` is None unless the file is text, whose cells are all strings; `numbers` then has
+    the values of the columns that were read as measurements. The last `n_added` columns are new.
     """
 
     cells: pl.DataFrame
     header: list[str] | None = None
     first_line: int = 1
     delimiter: str | None = None
+    has_byte_order_mark: bool = False
+    numbers: dict[str, Floats] = field(default_factory=dict)
+    n_added: int = 0
 
     @classmethod
     def of(
@@ -54,12 +57,8 @@ class Sheet:
 
     def is_empty(self) -> Flags:
         """Marks the rows that have nothing in them."""
-        empty = np.ones(len(self.cells), dtype=bool)
-        for name in self.cells.columns:
-            empty &= (self.text(name).fill_null("") == "").to_numpy()
-            if not empty.any():
-                break
-        return empty
+        texts = (self.text(name).fill_null("") for name in self.cells.columns)
+        return pl.select(pl.all_horizontal(text == "" for text in texts)).to_series().to_numpy()
 
     def line(self, row: int) -> int:
         """The line of the file on which a row starts."""
@@ -77,35 +76,11 @@ class Sheet:
         value = as_text(self.cells[name].slice(int(row), 1)).item() or ""
         return f"{self.place(row)}: {value[:40]!r} in column {name!r}"
 
-    def find(self, wanted: Iterable[str]) -> list[str]:
-        """The columns that these names, numbers, ranges and comma-separated lists stand for."""
-        found: list[str] = []
-        for words in wanted:
-            whole = self._matches(words)
-            for word in [words] if whole else filter(str.strip, words.split(",")):
-                if not (matches := whole or self._matches(word)):
-                    raise ValueError(
-                        f"There is no column {word!r}. The columns are "
-                        f"{listing(self.cells.columns)}."
-                    )
-                found += matches
-        return list(dict.fromkeys(found))
-
-    def _matches(self, word: str) -> list[str]:
-        names = self.cells.columns
-        if word in names:
-            return [word]
-        alike = [name for name in names if name.casefold() == " ".join(word.casefold().split())]
-        if not alike and (span := re.fullmatch(r"\s*(\d+)(?:-(\d+))?\s*", word)):
-            first, last = int(span[1]), int(span[2] or span[1])
-            return names[first - 1 : last] if first >= 1 and last <= len(names) else []
-        return alike
-
     def with_column(self, name: str, values: pl.Series) -> Self:
         """Add a last column, under a name that no other has."""
         name = _unused(name, self.cells.columns)
         cells = self.cells.with_columns(values.alias(name))
-        return replace(self, cells=cells, header=[*self.titles, name])
+        return replace(self, cells=cells, header=[*self.titles, name], n_added=self.n_added + 1)
 
 
 def stored_column(values: Sequence[Any]) -> pl.Series:

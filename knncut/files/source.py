@@ -1,10 +1,27 @@
-"""Opens files, gzipped or not."""
+"""Opens files, gzipped or not, as the user's options say."""
 
 import gzip
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+NO_HEADER = 0
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each field is the command-line option of the same name; None leaves it to the file."""
+
+    format: str | None = None
+    encoding: str = "utf-8-sig"
+    delimiter: str | None = None
+    decimal: str | None = None
+    header: int | None = None
+    sheet: str | None = None
+    missing: tuple[str, ...] = ()
+    weights: str | None = None
 
 
 def suffix_of(path: Path) -> str:
@@ -20,7 +37,7 @@ def open_file(path: Path, mode: str = "rb", **text_options: Any) -> Any:
 
 @contextmanager
 def parsing(kind: str, remedy: str = "") -> Iterator[None]:
-    """Goes round a library's reader, as each has errors of its own for a damaged file."""
+    """Turn whatever a library raises for a damaged file into a ValueError that names the format."""
     try:
         yield
     except (MemoryError, KeyboardInterrupt):

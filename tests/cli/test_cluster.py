@@ -63,6 +63,28 @@ def test_ignored_columns_are_reported(run):
     assert facts["left_out"] == {"id": "id", "kind": "text", "mass": "ignored"}
 
 
+def test_without_an_objective_the_clusters_are_those_of_cluster(run):
+    np.save("X.npy", X := np.random.default_rng(0).random((300, 2)))
+    run("cluster X.npy --clusters 5 --balance 2 -o out.csv")
+    assert clusters() == knncut.cluster(X, 5, balance=2).labels.tolist()
+
+
+def test_a_mistyped_cell_is_named_and_does_not_set_the_scale(run, birds):
+    birds[7, "bill"] = 391
+    birds.write_csv("typo.csv")
+    facts = run("cluster typo.csv --clusters 3 --ignore mass -o out.csv")
+    assert np.delete(clusters(), 7).tolist() == np.delete(TRUTH, 7).tolist()
+    assert facts["notes"][0].startswith("line 9: '391.0' in column 'bill' is far from")
+
+
+def test_a_category_counts_when_it_is_named(run, refusal, birds):
+    birds.with_columns(dives=pl.col("kind") == "tern").write_parquet("told.parquet")
+    facts = run("cluster told.parquet --clusters 3 --columns kind,wing,dives -o out.csv")
+    assert (facts["columns"], clusters()) == (["wing", "kind", "dives"], TRUTH)
+    birds.with_columns(story=pl.format("seen on day {}", "id")).write_csv("told.csv")
+    assert "'story' has 150 different" in refusal("cluster told.csv --clusters 3 --columns 3,story")
+
+
 def test_rows_with_missing_cells_are_kept_and_reported(run, birds):
     birds[3, "bill"] = birds[4, "bill"] = birds[4, "wing"] = None
     Path("gaps.csv").write_text(birds.write_csv().replace("\n9,", "\n\n9,"))
@@ -97,7 +119,7 @@ def test_a_graph_gets_a_row_for_each_node(run):
     graph = nx.barbell_graph(30, 0)
     graph.add_node("alone", colour="red")
     nx.write_graphml(graph, "g.graphml")
-    facts = run("cluster g.graphml --clusters 2 -o out.csv --save-graph g.knng")
+    facts = run("cluster g.graphml --clusters 2 --method multilevel -o out.csv --save-graph g.knng")
     assert Path("out.csv").read_text().splitlines()[::61] == ["node,colour,cluster", "alone,red,"]
     assert (facts["sizes"], facts["objective"]) == ([30, 30], "conductance")
     assert facts["notes"][0].endswith("in all. Pass --min-size 1 to let them be clusters.")
@@ -131,6 +153,7 @@ def test_plot(run):
         ("birds.csv --clusters 9999", "--clusters can be at most"),
         ("birds.csv --clusters 2 --min-size 99", "--min-size 99"),
         ("birds.csv --clusters 3 --method exact", "Use --method multilevel, with --certify for"),
+        ("birds.csv --clusters 2 --balance 2 --certify", "--balance does not go with --certify"),
         ("birds.csv --clusters 2 --metric nearness", "nearness"),
         ("birds.csv --clusters 2 --encoding runes", "not an encoding"),
         ("birds.csv --clusters 2 --format edges --neighbors 5", "does not apply to a graph"),

@@ -59,5 +59,13 @@ def test_the_labels_are_those_of_the_classifier(run):
     assert pl.read_csv("out.csv")["label"].to_list() == model.transduction_.tolist()
 
 
+@pytest.mark.parametrize(("blank", "n_classes"), [(None, 3), ("NA", 2)])
+def test_na_is_a_class_unless_it_is_the_only_mark_of_a_blank(run, birds, blank, n_classes):
+    with_few_labels(birds, pl.col("kind").replace("tern", "NA"), pl.lit(blank)).write_csv("few.csv")
+    facts = run("label few.csv --labels kind")
+    assert ("NA" in facts["classes"], len(facts["classes"])) == (blank is None, n_classes)
+    assert "'NA' in column 'kind'" in facts["notes"][0]
+
+
 def test_a_full_column_is_refused(refusal):
     assert "no blanks to fill" in refusal("label birds.csv --labels kind")

@@ -1,6 +1,8 @@
+import re
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 
@@ -53,6 +55,47 @@ def test_labels_from_an_array_with_a_code_for_none(run):
 def test_labels_that_do_not_fit_are_refused(refusal, text, message):
     Path("sides.txt").write_text(text)
     assert message in refusal("score path.edges --labels-file sides.txt")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda labels: labels.reverse().write_csv(),
+        lambda labels: labels.reverse().write_csv(include_header=False),
+        lambda labels: labels.rename({"id": "ring"}).reverse().write_csv(),
+        lambda labels: labels.select(pl.lit("x").alias("note"), "id", "kind").reverse().write_csv(),
+        lambda labels: labels.with_columns(pl.col("id") * 1.0).reverse().write_csv(),
+        lambda labels: labels.drop("id").with_row_index("").write_csv(),
+    ],
+)
+def test_labels_for_a_table_are_matched_by_id(run, birds, change):
+    birds = birds.with_columns(id=pl.col("id") * 7 % 150)
+    birds.drop("kind").write_csv("bare.csv")
+    Path("kinds.csv").write_text(change(birds["id", "kind"]))
+    expected = run("score birds.csv --labels kind")["values"]
+    assert run("score bare.csv --labels-file kinds.csv")["values"] == expected
+
+
+def test_labels_are_matched_by_several_columns_together(run, birds):
+    keyed = birds.with_columns(nest=pl.format("n{}", pl.col("id") // 2), id=pl.col("id") % 2)
+    keyed.drop("kind").write_csv("bare.csv")
+    keyed["nest", "id", "kind"].reverse().write_csv("kinds.csv")
+    expected = run("score birds.csv --labels kind")["values"]
+    assert run("score bare.csv --labels-file kinds.csv")["values"] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("cluster\n0\n1\n", "2 labels for 150 rows"),
+        ("id,cluster\n0,0\n999,1\n", "line 3: '999' in column 'id' names no"),
+        ("tag,cluster\n" + "".join(f"t{n},{n % 2}\n" for n in range(150)), "'t0' .* names no"),
+    ],
+    ids=["count", "one id", "all ids"],
+)
+def test_labels_that_do_not_fit_a_table_name_the_cause(refusal, text, message):
+    Path("kinds.csv").write_text(text)
+    assert re.search(message, refusal("score birds.csv --labels-file kinds.csv --labels cluster"))
 
 
 def test_the_labels_must_be_named(refusal):

@@ -1,7 +1,7 @@
 import pytest
 
-from knncut.files.options import ReadOptions
 from knncut.files.read import read_file
+from knncut.files.source import ReadOptions
 
 
 @pytest.fixture

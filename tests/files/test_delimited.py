@@ -1,6 +1,9 @@
+import csv
 import gzip
 
 import pytest
+
+from knncut.cli.columns import find_columns
 
 CLEAN = "name,x,y\nZoë,1.5,20\nBo,2.5,30\nCy,3.5,40\nDi,4.5,50\n"
 ROWS = [tuple(line.split(",")) for line in CLEAN.split()[1:]]
@@ -81,8 +84,16 @@ def test_a_small_file_that_implies_a_huge_table_is_refused(read):
         read("x," * 99_999 + "x\n" + "1.5,2\n" * 10**6)
 
 
-def test_a_very_long_cell(read):
+def test_a_very_long_cell_leaves_the_limit_of_the_csv_module_alone(read):
+    limit = csv.field_size_limit()
     assert read(f'x,text\n1.5,"{"a, " * 50_000}"\n2.5,b\n').cells["x"].to_list() == ["1.5", "2.5"]
+    assert csv.field_size_limit() == limit < 150_000
+
+
+@pytest.mark.parametrize("gap", ", ")
+def test_a_row_may_start_with_a_hashtag(read, gap):
+    text = "# by us\n#a 1.5 2\n#b 2.5 3\nc 3.5 4\n#d 4.5 5\n".replace(" ", gap)
+    assert read(text).cells.to_series().to_list() == ["#a", "#b", "c", "#d"]
 
 
 def test_a_lone_column_with_decimal_commas(read):
@@ -109,9 +120,14 @@ def test_columns_by_name_number_and_range(read):
     sheet = read('x,"a, b",x,,Body Mass\n1.5,2,3,4,5\n')
     assert sheet.cells.columns == ["x", "a, b", "x_2", "column_4", "Body Mass"]
     assert read("x,x_2,x,x\n1.5,2,3,4\n").cells.columns == ["x", "x_2", "x_3", "x_4"]
-    assert sheet.find(["a, b", "body mass, 3-4"]) == ["a, b", "Body Mass", "x_2", "column_4"]
+    assert find_columns(sheet, ["a, b", "body mass, 3-4"]) == [
+        "a, b",
+        "Body Mass",
+        "x_2",
+        "column_4",
+    ]
     with pytest.raises(ValueError, match=r"no column '9'\. The columns are x, "):
-        sheet.find(["x,9"])
+        find_columns(sheet, ["x,9"])
 
 
 @pytest.mark.parametrize(

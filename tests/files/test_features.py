@@ -2,9 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from knncut.files.features import choose_features
-from knncut.files.options import ReadOptions
+from knncut.cli.columns import choose_features
 from knncut.files.sheet import Sheet
+from knncut.files.source import ReadOptions
 
 N = 40
 RANDOM = np.random.default_rng(0)
@@ -25,12 +25,13 @@ def features(read):
     ("name", "cells", "reason"),
     [
         ("customerID", SCATTERED, "id"),
-        ("Sample Number", SCATTERED % 30, "id"),
+        ("Sample Number", np.arange(N) % 17, "id"),
+        ("store number", SCATTERED[np.arange(N) % 6], "id"),
+        ("patient_id", SCATTERED % 30, "id"),
         ("z", range(N), "id"),
         ("z", RANDOM.permutation(N) + 500, "id"),
         ("z", [f"{code:06}" for code in SCATTERED], "id"),
         ("true_label", SCATTERED % 30, "label"),
-        ("z", np.arange(N) % 8, "label"),
         ("z", [-1, 1] * 20, "label"),
         ("year", [2007, 2009] * 20, "category"),
         ("Start date", SCATTERED + 40000, "date"),
@@ -43,8 +44,8 @@ def features(read):
 )
 def test_what_is_no_measurement_is_left_out_with_its_reason(features, name, cells, reason):
     found = features(table(name, cells))
-    assert (found.used, found.left_out) == (["x", "y"], {name: reason})
-    np.testing.assert_array_equal(found.values, XY)
+    assert (found.frame.columns, found.left_out) == (["x", "y"], {name: reason})
+    np.testing.assert_array_equal(found.frame.to_numpy(), XY)
 
 
 @pytest.mark.parametrize(
@@ -57,13 +58,13 @@ def test_what_is_no_measurement_is_left_out_with_its_reason(features, name, cell
     ],
 )
 def test_a_measurement_is_kept_whatever_its_name_or_order(features, name, cells):
-    assert features(table(name, cells)).used == ["x", "y", name]
+    assert features(table(name, cells)).frame.columns == ["x", "y", name]
 
 
 def test_an_index_without_a_name_is_an_id_and_odd_names_are_no_patterns(features):
     rows = "".join(f"{index},{x},{y}\n" for index, (x, y) in zip(SCATTERED, XY, strict=True))
     found = features(",*,^x$\n" + rows)
-    assert (found.used, found.left_out) == (["[*]", "[^x$]"], {"column_1": "id"})
+    assert (found.frame.columns, found.left_out) == (["[*]", "[^x$]"], {"column_1": "id"})
 
 
 @pytest.mark.parametrize("dtype", [pl.List(pl.Float64), pl.Array(pl.Float64, 2)])
@@ -71,38 +72,48 @@ def test_a_column_of_vectors_gives_a_feature_for_each_entry(dtype):
     vectors = pl.Series("v", [*XY.tolist(), None], dtype=dtype)
     sheet = Sheet(pl.DataFrame({"v": vectors, "tags": [[1], *[[1, 2]] * N]}))
     found = choose_features(sheet, ReadOptions(), [], {})
-    assert (found.used, found.left_out) == (["v[0]", "v[1]"], {"tags": "not numbers"})
-    np.testing.assert_array_equal(found.values, [*XY, [np.nan] * 2])
+    assert (found.frame.columns, found.left_out) == (["v[0]", "v[1]"], {"tags": "not numbers"})
+    np.testing.assert_array_equal(found.frame.to_numpy(), [*XY, [np.nan] * 2])
 
 
 def test_a_chosen_column_is_used_even_if_it_looks_like_an_id(features):
-    assert features(table("id", range(N)), ["id"]).values[:, 0].tolist() == list(range(N))
+    assert features(table("id", range(N)), ["id"]).frame.to_numpy()[:, 0].tolist() == list(range(N))
 
 
 def test_scores_are_measurements_when_most_columns_hold_them(features):
     rows = "".join(f"{a},{b},{c}\n" for a, b, c in RANDOM.integers(1, 6, (N, 3)))
-    assert features("q1,q2,q3\n" + rows).used == ["q1", "q2", "q3"]
+    assert features("q1,q2,q3\n" + rows).frame.columns == ["q1", "q2", "q3"]
 
 
-def test_a_possible_code_is_not_used_silently(features):
-    with pytest.warns(UserWarning, match="few whole values: 'z'"):
-        assert "z" in features(table("z", 10 * (np.arange(N) % 8))).used
+def test_a_rating_in_the_last_place_is_used_unless_no_header_tells_it_from_a_class(features):
+    text = table("rating", 1 + np.arange(N) % 5)
+    with pytest.warns(UserWarning, match=r"'rating' \(label\?\)"):
+        assert features(text).frame.columns == ["x", "y", "rating"]
+    assert features(text.partition("\n")[2]).left_out == {"column_3": "label"}
+
+
+@pytest.mark.parametrize("name", ["NO", "Reynolds number", "pipe ID", "sales target"])
+def test_a_name_does_not_drop_whole_numbers_that_repeat_like_a_measurement(features, name):
+    rows = np.random.default_rng(1).normal([0, 100], [1, 8], (300, 2))
+    with pytest.warns(UserWarning, match=f"Taken as a measurement: '{name}'"):
+        found = features(f"x,{name}\n" + "".join(f"{x:.3f},{z:.0f}\n" for x, z in rows))
+    assert found.frame.columns == ["x", name]
 
 
 @pytest.mark.parametrize("first", [40_000, 20_000_000, 1_700_000_000])
 def test_a_possible_date_is_not_used_silently(features, first):
-    with pytest.warns(UserWarning, match="range of serial dates: 'z'"):
-        assert "z" in features(table("z", SCATTERED + first)).used
+    with pytest.warns(UserWarning, match=r"'z' \(date\?\)"):
+        assert "z" in features(table("z", SCATTERED + first)).frame.columns
 
 
 @pytest.mark.parametrize("foot", ["Total,,7", "{},{},{}".format(*XY.sum(axis=0), SCATTERED.sum())])
 def test_a_row_of_totals_is_set_aside(features, foot):
     with pytest.warns(UserWarning, match="Line 42 sums up"):
-        assert np.isnan(features(table() + foot).values[-1]).all()
+        assert np.isnan(features(table() + foot).frame.to_numpy()[-1]).all()
 
 
 def test_units_and_notes_are_rows_without_numbers(features):
-    values = features(table().replace("z\n", "z\nmm,mm,g\n") + "Source: us\n").values
+    values = features(table().replace("z\n", "z\nmm,mm,g\n") + "Source: us\n").frame.to_numpy()
     assert np.isnan(values[[0, -1]]).all()
     np.testing.assert_array_equal(values[1:-1, :2], XY)
 
@@ -119,5 +130,8 @@ def test_a_bad_cell_is_named(features, cell, message):
 def test_a_table_with_no_measurement_says_why(features):
     with pytest.raises(ValueError, match=r"name \(text\), id \(id\)"):
         features("name,id\nAl,1\nBo,2\n")
-    with pytest.raises(ValueError, match="line 2: 'Al' in column 'name' is not a number"):
-        features("name,id\nAl,1\nBo,2\n", ["name", "id"])
+
+
+def test_chosen_text_is_a_category_in_which_na_is_a_name(features):
+    found = features("region,x\n EU ,1.5\nNA,2.5\n,3.5\n?,4.5\nland,mm\n", ["region", "x"])
+    assert found.frame["region"].to_list() == ["EU", "NA", None, None, None]

@@ -17,9 +17,9 @@ import numpy as np
 import pytest
 
 import knncut
+from knncut.cli.columns import choose_features
 from knncut.cli.main import main
-from knncut.files.features import choose_features
-from knncut.files.options import ReadOptions
+from knncut.files.source import ReadOptions
 
 SEEDS = range(*map(int, os.environ.get("KNNCUT_SEEDS", "0:20").split(":")))
 
@@ -107,7 +107,7 @@ def slow_metis(text):
     has_size, has_mass, has_weight = map(int, flags.zfill(3)[-3:])
     weights = np.zeros((int(n), int(n)))
     for vertex, words in enumerate(lines[start + 1 : start + 1 + int(n)]):
-        numbers = list(map(float, words[has_size + has_mass * int(n_masses or 1) :]))
+        numbers = list(map(float, words[has_size + has_mass * max(1, int(n_masses or 1)) :]))
         for at in range(0, len(numbers), 1 + has_weight):
             weights[vertex, range(1, int(n) + 1).index(numbers[at])] += (
                 numbers[at + has_weight] ** has_weight
@@ -178,7 +178,7 @@ def test_a_table_gives_the_numbers_and_cells_that_were_written(read, seed):
     csv.writer(file, delimiter=delimiter).writerows([header, *rows])
     try:
         sheet = read(file.getvalue())
-        values = choose_features(sheet, ReadOptions(), header[:-1], {}).values
+        values = choose_features(sheet, ReadOptions(), header[:-1], {}).frame.to_numpy()
     except ValueError as error:
         assert "may have a decimal mark" in str(error)  # noqa: PT017
         return

@@ -33,6 +33,11 @@ def test_vertex_weights_are_skipped_with_a_warning(read):
         assert read("2 1 111 2\n9 8 8 2 4\n9 8 8 1 4\n") == [[0, 4], [4, 0]]
 
 
+def test_a_count_of_zero_vertex_weights_means_one(read):
+    with pytest.warns(KnncutWarning, match="vertex weights"):
+        assert read("2 1 11 0\n9 2 4\n9 1 4\n") == [[0, 4], [4, 0]]
+
+
 def test_gzip(tmp_path):
     (tmp_path / "g.graph.gz").write_bytes(gzip.compress(b"2 1\n2\n1\n"))
     assert read_graph(str(tmp_path / "g.graph.gz")).n_edges == 1

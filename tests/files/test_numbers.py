@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from knncut.files.numbers import read_numbers
-from knncut.files.options import ReadOptions
 from knncut.files.sheet import Sheet
+from knncut.files.source import ReadOptions
 
 NAN = np.nan
 

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from knncut.files.numbers import read_numbers
-from knncut.files.options import ReadOptions
-from knncut.files.roles import find_non_measurements, find_non_numbers, holds_vectors
-from knncut.files.sheet import Sheet, listing
+from knncut.files.roles import find_non_measurements, holds_vectors
+from knncut.files.sheet import Sheet
+from knncut.files.source import ReadOptions
 from knncut.runtime.arrays import Flags, Floats
 from knncut.runtime.checks import warn
 
@@ -19,43 +19,41 @@ _FOOTER_ROWS = 3
 
 
 @dataclass(frozen=True)
-class Features:
-    """The measurements, with NaN for a missing cell, and why each other column is not one."""
+class Measurements:
+    """Each measured column, with NaN for a missing cell, and why each other one is left out.
 
-    values: Floats
-    used: list[str]
+    `is_note` marks the rows that are no observations. `sheet` has its `numbers` filled in.
+    """
+
+    columns: dict[str, Floats]
     left_out: dict[str, str]
+    is_note: Flags
+    sheet: Sheet
 
 
-def choose_features(
-    sheet: Sheet, options: ReadOptions, chosen: list[str], excluded: dict[str, str]
-) -> Features:
-    """Read the `chosen` columns, or else all that measure something, except those `excluded`."""
-    others = dict.fromkeys(set(sheet.cells.columns) - set(chosen), "not chosen")
-    left_out = (others if chosen else find_non_numbers(sheet)) | excluded
-    index_name = None if sheet.titles[0].strip() else sheet.cells.columns[0]
-    sheet = _with_vectors_spread(sheet, left_out)
-    names = [name for name in sheet.cells.columns if name not in left_out]
-    columns, unreadable = read_numbers(sheet, names, options)
-    _blank_summary_rows(sheet, columns)
-    if not chosen:
-        left_out |= find_non_measurements(dict(zip(names, columns, strict=True)), index_name)
-    left_out = {name: left_out[name] for name in sheet.cells.columns if name in left_out}
-    is_used = [name not in left_out for name in names]
-    if not any(is_used):
-        reasons = listing([f"{name} ({reason})" for name, reason in left_out.items()])
-        raise ValueError(
-            f"No column holds measurements: {reasons}. Name the ones to use with --columns, or say "
-            "how the file is laid out with --delimiter, --header or --format."
-        )
+def read_measurements(
+    sheet: Sheet, options: ReadOptions, left_out: dict[str, str], are_chosen: bool
+) -> Measurements:
+    """Read the columns that are not `left_out`. Unless chosen, ids and the like go out too."""
+    flat = with_vectors_spread(sheet, left_out)
+    names = [name for name in flat.cells.columns if name not in left_out]
+    columns, unreadable = read_numbers(flat, names, options)
+    stated = dict(zip(names, columns.copy() if sheet.delimiter else columns, strict=True))
+    is_note = _blank_summary_rows(flat, columns)
+    if not are_chosen:
+        left_out = left_out | find_non_measurements(dict(zip(names, columns, strict=True)), flat)
+    left_out = {name: left_out[name] for name in flat.cells.columns if name in left_out}
+    is_used = np.array([name not in left_out for name in names], dtype=bool)
     used, columns = [name for name in names if name not in left_out], columns[is_used]
-    _refuse_bad_cells(sheet, used, columns, unreadable[is_used])
-    if not chosen:
-        _refuse_missing_codes(sheet, used, columns)
-    return Features(columns.T, used, left_out)
+    is_note |= _refuse_bad_cells(flat, used, columns, unreadable[is_used])
+    if not are_chosen:
+        _refuse_missing_codes(flat, used, columns)
+    sheet = replace(sheet, numbers={name: stated[name] for name in used})
+    return Measurements(dict(zip(used, columns, strict=True)), left_out, is_note, sheet)
 
 
-def _with_vectors_spread(sheet: Sheet, left_out: dict[str, str]) -> Sheet:
+def with_vectors_spread(sheet: Sheet, left_out: dict[str, str]) -> Sheet:
+    """The sheet with a column for each entry of a column of vectors."""
     if not any(dtype.is_nested() for dtype in sheet.cells.dtypes):
         return sheet
     columns: list[pl.Series] = []
@@ -69,14 +67,16 @@ def _with_vectors_spread(sheet: Sheet, left_out: dict[str, str]) -> Sheet:
     return replace(sheet, cells=pl.DataFrame(columns))
 
 
-def _blank_summary_rows(sheet: Sheet, columns: Floats) -> None:
-    """Blank the totals and averages at the foot of a table."""
+def _blank_summary_rows(sheet: Sheet, columns: Floats) -> Flags:
+    """Blank the totals and averages at the foot of a table, and mark their rows."""
+    is_summary = np.zeros(len(sheet.cells), dtype=bool)
     rows = np.flatnonzero(~np.isnan(columns).all(axis=0))
     for row in rows[: -_FOOTER_ROWS - 1 : -1].tolist() if len(rows) > 2 * _FOOTER_ROWS else []:
         if not (_is_named_summary(sheet, row) or _is_sum(columns[:, row], columns[:, :row])):
-            return
+            break
         warn(f"{sheet.place(row).capitalize()} sums up the rows above it, so it was set aside.")
-        columns[:, row] = np.nan
+        columns[:, row], is_summary[row] = np.nan, True
+    return is_summary
 
 
 def _is_named_summary(sheet: Sheet, row: int) -> bool:
@@ -96,24 +96,21 @@ def _is_sum(stated: Floats, above: Floats) -> bool:
     return bool(2 * n_sums > np.isfinite(stated).sum())
 
 
-def _refuse_bad_cells(sheet: Sheet, names: list[str], columns: Floats, unreadable: Flags) -> None:
+def _refuse_bad_cells(sheet: Sheet, names: list[str], columns: Floats, unreadable: Flags) -> Flags:
+    """Marks the rows with words and no number: notes, lines of units and repeated headers."""
     is_gap = np.isnan(columns)
-    is_empty = np.asarray(is_gap.all(axis=1))
-    # A row without one number is a note, a line of units or a repeated header.
-    for column, row in np.argwhere(unreadable & (~is_gap.all(axis=0) | is_empty[:, None]))[:1]:
+    is_note = np.asarray(is_gap.all(axis=0) & unreadable.any(axis=0))
+    for column, row in np.argwhere(unreadable & (~is_note | is_gap.all(axis=1, keepdims=True)))[:1]:
         raise ValueError(
-            f"{sheet.cell(row, names[column])} is not a number like the others there. Correct it, "
+            f"{sheet.cell(row, names[column])} is not a number. Correct it, "
             "name it with --missing if it marks a missing value, or --ignore the column."
-        )
-    if is_empty.any():
-        raise ValueError(
-            f"Column {names[is_empty.argmax()]!r} is empty. Leave it out of --columns."
         )
     for column, row in np.argwhere(np.isinf(columns))[:1]:
         raise ValueError(
             f"{sheet.cell(row, names[column])} is infinite. Correct it, pass "
             f"--missing={columns[column, row]} to count it as missing, or --ignore the column."
         )
+    return is_note
 
 
 def _refuse_missing_codes(sheet: Sheet, names: list[str], columns: Floats) -> None:
