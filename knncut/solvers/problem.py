@@ -8,26 +8,36 @@ from scipy import sparse
 
 from knncut.linalg.level import Level, level_of
 from knncut.objectives.objective import Objective
-from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.workers import Workers
+
+# Sums of fractional sizes are trusted to this share.
+_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Split a graph into `n_clusters` clusters of at least `min_size` rows, at the lowest value.
+    """Split a graph into `n_clusters` clusters of `min_size` to `max_size`, at the lowest value.
 
-    `edges` is symmetric and may be disconnected. `copies` counts the rows of each vertex.
+    `edges` is symmetric and may be disconnected. `copies` is the size of each vertex: the number of
+    its rows, or the sum of their weights. `min_size` is by default only what keeps a cluster from
+    being empty.
 
-    A `price` above 0 replaces the objective's ratios, for the multilevel solver alone: it then
-    minimises Σ cut(A) + price × Σ imbalance(A), with masses as the objective weighs them.
+    A `price` above 0 replaces the objective's ratios by Σ cut(A) + price × Σ imbalance(A), with
+    masses as the objective weighs them. Only the multilevel solver heeds `price` and `max_size`.
     """
 
     edges: sparse.csr_array
-    copies: Integers
+    copies: Array
     objective: Objective
     n_clusters: int
-    min_size: int = 1
+    min_size: float = 0
     price: float = 0.0
+    max_size: float = np.inf
+
+    def __post_init__(self) -> None:
+        if not self.min_size:
+            object.__setattr__(self, "min_size", min(1, self.copies.min(initial=1).item()))
 
     @property
     def n_vertices(self) -> int:
@@ -47,17 +57,25 @@ class Problem:
     @cached_property
     def level(self) -> Level:
         """The graph as kernels take it."""
-        return level_of(self.edges, self.degree, self.mass, self.copies.astype(np.float64))
+        # Kernels know an empty cluster by its size, so no vertex's may be lost in rounding.
+        sizes = np.maximum(self.copies, 1e-13 * self.copies.sum(), dtype=np.float64)
+        return level_of(self.edges, self.degree, self.mass, sizes)
+
+    @property
+    def size_range(self) -> tuple[float, float]:
+        """The limits on a cluster's size, widened to allow for rounding."""
+        return self.min_size * (1 - _ROUNDING), self.max_size * (1 + _ROUNDING)
 
     def value(self, labels: Integers) -> float:
         """The objective at these labels."""
         return self.objective.value(self.edges, self.copies, labels)
 
     def admits(self, labels: Integers) -> bool:
-        """Whether the labels make the right number of clusters, none of them too small."""
+        """Whether the labels make the right number of clusters, each within the size limits."""
         if labels.min() < 0 or labels.max() != self.n_clusters - 1:
             return False
-        return bool(np.bincount(labels, self.copies).min() >= self.min_size)
+        sizes, (low, high) = np.bincount(labels, self.copies), self.size_range
+        return bool(low <= sizes.min() and sizes.max() <= high and np.bincount(labels).all())
 
 
 @dataclass(frozen=True)

@@ -126,12 +126,15 @@ class Cycle:
         return score
 
     def _goal_on(self, level: Level) -> Goal:
-        """The goal, with a least size that a coarse level's large vertices can meet."""
-        if self.goal.min_size == 1 or level is self.finest:
-            return self.goal
-        largest = level.size.max(where=~level.held, initial=0)
-        reachable = level.size.sum() // self.goal.n_clusters - largest
-        return self.goal._replace(min_size=float(np.clip(reachable, 1, self.goal.min_size)))
+        """The goal, with size limits that a coarse level's large vertices can meet."""
+        goal = self.goal
+        if level is self.finest or (goal.min_size <= goal.unit and goal.max_size == np.inf):
+            return goal
+        mean = level.size.sum() / goal.n_clusters
+        slack = level.size.max(where=~level.held, initial=0)
+        return goal._replace(
+            min_size=min(goal.min_size, mean - slack), max_size=max(goal.max_size, mean + slack)
+        )
 
 
 def _boundary_arcs(level: Level, partition: Partition) -> float:

@@ -9,11 +9,11 @@ import numpy as np
 from knncut.linalg.coarsening import Contraction
 from knncut.linalg.level import Level
 from knncut.runtime.arrays import Integers
-from knncut.solvers.floor import meet_floor
 from knncut.solvers.multilevel.cycle import Candidate, Cycle
 from knncut.solvers.multilevel.effort import EFFORTS
 from knncut.solvers.multilevel.kernels.model import Goal
 from knncut.solvers.problem import Problem, Settings
+from knncut.solvers.sizes import check_size_limits, meet_size_limits
 
 Result = TypeVar("Result")
 
@@ -23,6 +23,7 @@ _MIN_THREADED_WORK = 100_000
 
 def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
     """Labels of a low value that meet the problem's size limits."""
+    check_size_limits(problem)
     search = Search(problem.level, goal_of(problem), settings)
     finalists = search.run_islands()
     if settings.start is not None:
@@ -32,7 +33,7 @@ def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
     labels = min(finalists, key=_score).labels.view(np.int32)
     if problem.admits(labels):
         return labels
-    repaired = meet_floor(problem, labels)
+    repaired = meet_size_limits(problem, labels)
     refined = search.improve(repaired).labels.view(np.int32)
     return refined if problem.admits(refined) else repaired
 
@@ -50,7 +51,9 @@ def goal_of(problem: Problem) -> Goal:
         n_clusters,
         problem.objective.capped,
         total_mass=float(problem.mass.sum()),
-        min_size=float(problem.min_size),
+        min_size=float(problem.size_range[0]),
+        max_size=float(problem.size_range[1]),
+        unit=float(problem.level.size.min()),
         penalty=float(2 * ceiling),
         price=float(problem.price),
     )

@@ -43,7 +43,7 @@ def _grow(
     index_in_band: Integers,
 ) -> int:
     """Add the cluster's vertices nearest the seeds to members[begin:limit]; return the end."""
-    rows_left = _MAX_CLUSTER_SHARE * partition.totals[cluster, SIZE]
+    size_left = _MAX_CLUSTER_SHARE * partition.totals[cluster, SIZE]
     arcs_left = len(band.capacity) // 2
     candidates, depth, end = seeds, 0.5, begin
     for expanding in range(begin, limit + 1):
@@ -52,11 +52,11 @@ def _grow(
             if partition.labels[vertex] != cluster or taken or level.held[vertex]:
                 continue
             n_arcs = np.int64(level.indptr[vertex + 1]) - level.indptr[vertex]
-            if end == limit or rows_left < 1 or n_arcs > arcs_left:
+            if end == limit or n_arcs > arcs_left:
                 return end
-            if level.size[vertex] > rows_left:
+            if level.size[vertex] > size_left:
                 continue
-            rows_left, arcs_left = rows_left - level.size[vertex], arcs_left - n_arcs
+            size_left, arcs_left = size_left - level.size[vertex], arcs_left - n_arcs
             band.members[end], band.depth[end], index_in_band[vertex] = vertex, depth, end
             end += 1
         if expanding == end:

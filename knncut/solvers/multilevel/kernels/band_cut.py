@@ -24,6 +24,7 @@ from knncut.solvers.multilevel.kernels.model import (
     pair_score,
     store,
     transfer,
+    violation,
 )
 
 _MAX_SOLVES = 8
@@ -60,8 +61,9 @@ def _switch(level: Level, band: Band, in_first: Flags, index: int, pair: Pair) -
 @inlined
 def _marginal_score(goal: Goal, pair: Pair, window: float) -> float:
     """What the score gains by a unit of mass in the first cluster, in units of cut."""
-    if min(pair.first.size, pair.second.size) < goal.min_size:
-        return np.inf if pair.first.size < pair.second.size else -np.inf
+    excess = violation(goal, pair.second.size) - violation(goal, pair.first.size)
+    if excess:
+        return excess * np.inf
     return linearize(goal, pair, window)[1]
 
 

@@ -213,7 +213,8 @@ def _pass_over_pair(
             if heaps.length[source]:
                 candidate = after_move(level, pair, weight_to, heaps.vertex[source, 1], source)
                 candidate_score = pair_score(goal, candidate)
-                if candidate_score < score and min(candidate.first.size, candidate.second.size) > 0:
+                smaller = min(candidate.first.size, candidate.second.size)
+                if candidate_score < score and smaller > goal.unit / 2:
                     side, score, following = source, candidate_score, candidate
         vertex = pop(heaps, side)
         heaps.place[vertex] = LOCKED

@@ -12,15 +12,18 @@ CUT, MASS, SIZE = range(3)
 
 
 class Goal(NamedTuple):
-    """The objective, and a `penalty` above any of its values for falling short of `min_size`.
+    """The objective, and a `penalty` above any of its values for breaking a size limit.
 
     With a `price`, the objective is the total cut plus that price on each cluster's imbalance.
+    `unit` is the size of the smallest vertex.
     """
 
     n_clusters: int
     capped: bool
     total_mass: float
     min_size: float
+    max_size: float
+    unit: float
     penalty: float
     price: float
 
@@ -82,14 +85,25 @@ def _cut_rate(goal: Goal, mass: float, other_mass: float) -> float:
 
 
 @inlined
+def _objective_term(goal: Goal, cluster: Cluster, other_mass: float) -> float:
+    value = max(cluster.cut, 0.0) * _cut_rate(goal, cluster.mass, other_mass)
+    if goal.price:
+        value += goal.price * imbalance(cluster.mass * goal.n_clusters / goal.total_mass)
+    return value
+
+
+@inlined
+def violation(goal: Goal, size: float) -> float:
+    """How far a size is above the limits, or, if negative, below them."""
+    return size - min(max(size, goal.min_size), goal.max_size)
+
+
+@inlined
 def cluster_score(goal: Goal, cluster: Cluster, other_mass: float) -> float:
     """One cluster's term of the objective, plus its penalty."""
-    cut, mass, size = cluster
-    value = max(cut, 0.0) * _cut_rate(goal, mass, other_mass)
-    if goal.price:
-        value += goal.price * imbalance(mass * goal.n_clusters / goal.total_mass)
-    # Squared, so that a shortfall spreads through full neighbours to a cluster with rows to spare.
-    return value + goal.penalty * max(goal.min_size - size, 0.0) ** 2
+    value, excess = _objective_term(goal, cluster, other_mass), violation(goal, cluster.size)
+    # Squared, so that an excess spreads through full neighbours to a cluster that has room.
+    return value + goal.penalty * (1 + (excess / goal.unit) ** 2) if excess else value
 
 
 @inlined
@@ -151,9 +165,9 @@ def linearize(goal: Goal, pair: Pair, window: float) -> tuple[float, float]:
     step = min(window, pair.first.mass / 2, pair.second.mass / 2)
     slope = 0.0
     if step > 0:
-        unconstrained = Goal(goal.n_clusters, goal.capped, goal.total_mass, 0.0, 0.0, goal.price)
-        ahead = pair_score(unconstrained, transfer(pair, 0.0, 0.0, step, 0.0))
-        behind = pair_score(unconstrained, transfer(pair, 0.0, 0.0, -step, 0.0))
-        slope = (ahead - behind) / (2 * step)
+        for mass in (step, -step):
+            first, second, rest = transfer(pair, 0.0, 0.0, mass, 0.0)
+            value = _objective_term(goal, first, rest + second.mass)
+            slope += (value + _objective_term(goal, second, rest + first.mass)) / (2 * mass)
     between_rate = first_rate + second_rate
     return (second_rate - first_rate) / between_rate, slope / between_rate
