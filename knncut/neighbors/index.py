@@ -19,7 +19,7 @@ from knncut.points.distinct import invert
 from knncut.points.encoding import Encoding, encode_if_mixed
 from knncut.points.large import LargeRows, is_large
 from knncut.points.metrics import Conversion, Metric, check_period, extent_of, radius_as_length
-from knncut.points.table import NARROW, Rows, Table, check_table, read_only
+from knncut.points.table import NARROW, Rows, Table, check_table, read_only, with_known_shape
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import check_choice, check_memory
 from knncut.runtime.workers import Workers, blocks
@@ -79,7 +79,7 @@ class Index:
                 "metric='precomputed' is not supported. Turn the distances into similarities and "
                 "pass knncut.Graph(similarities)."
             )
-        X, self.encoding = encode_if_mixed(X, metric)
+        X, self.encoding = encode_if_mixed(with_known_shape(X), metric)
         mode = "exact" if for_radius else mode
         table = Table(X, None) if is_large(X) else check_table(X, copy=copy)
         if period is not None:

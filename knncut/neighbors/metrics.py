@@ -9,11 +9,16 @@ from scipy import sparse
 from knncut.neighbors.search import NO_NEIGHBOR, Search, merge_keys
 from knncut.points.cloud import Cloud
 from knncut.points.metrics import BOOLEAN_METRICS
-from knncut.points.table import Rows
+from knncut.points.table import NARROW, Rows
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.workers import Workers, blocks
 
-_QUERIES_PER_TASK = 2048
+# Ctrl-C waits for a task, so one does about a tenth of a second's work, counted in coordinates.
+_WORK_PER_TASK = 2**26
+_MAX_QUERIES_PER_TASK = 2048
+# What a pair costs besides its coordinates, under a compiled metric and under one in Python.
+_PAIR_WORK, _PYTHON_PAIR_WORK = 16, 2**13
+_PAIRS_PER_TREE_QUERY = 1024
 
 
 class MetricSearch(Search):
@@ -53,8 +58,14 @@ class MetricSearch(Search):
         return self._keys(self._model, self.every_point, rows, k, workers)
 
     def within(self, queries: Integers, radius: float, workers: Workers) -> sparse.csr_array:
-        found = self._model.radius_neighbors_graph(self._rows[queries], radius)
-        return sparse.csr_array(found, dtype=bool)
+        def search_block(block: slice) -> sparse.csr_array:
+            workers.checkpoint()
+            found = self._model.radius_neighbors_graph(self._rows[queries[block]], radius)
+            return sparse.csr_array(found, dtype=bool)
+
+        return sparse.vstack(
+            workers.map(search_block, blocks(len(queries), self._queries_per_task(1)))
+        )
 
     def distances(self, keys: Integers) -> Floats:
         return (keys & ~self.rank_mask).view(np.float64)
@@ -77,8 +88,20 @@ class MetricSearch(Search):
             bits = np.nan_to_num(abs(distances), nan=np.inf, posinf=np.inf).view(np.int64)
             return np.sort((bits + self.rank_mask // 2) & ~self.rank_mask | ranks[found])
 
-        tasks = blocks(rows.shape[0], _QUERIES_PER_TASK)
+        tasks = blocks(rows.shape[0], self._queries_per_task(k))
         return np.concatenate(workers.map(search_block, tasks, "neighbours"))
+
+    def _queries_per_task(self, k: int) -> int:
+        from sklearn.neighbors import VALID_METRICS
+
+        (n_points, n_columns), is_compiled = self._rows.shape, isinstance(self._metric, str)
+        # scikit-learn compares all pairs unless the rows are narrow and the metric suits a tree.
+        has_tree = (
+            is_compiled and self._metric in VALID_METRICS["ball_tree"] and n_columns <= NARROW
+        )
+        n_pairs = min(n_points, _PAIRS_PER_TREE_QUERY + 16 * k) if has_tree else n_points
+        work = n_pairs * (n_columns + (_PAIR_WORK if is_compiled else _PYTHON_PAIR_WORK))
+        return min(1 + _WORK_PER_TASK // work, _MAX_QUERIES_PER_TASK)
 
     def _finite(self, keys: Integers) -> Integers:
         if keys.max() >= NO_NEIGHBOR:

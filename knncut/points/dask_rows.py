@@ -1,6 +1,7 @@
 """Rows that live in a Dask array. Tasks go to the rows, and only their results come back."""
 
 import warnings
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import dask
 import numpy as np
 from dask.delayed import Delayed, delayed
+from scipy import sparse
 
 from knncut.points.distinct import Marks
 from knncut.points.large import Job, LargeRows, convert_block, survey_block
@@ -20,18 +22,21 @@ from knncut.runtime.workers import Workers
 _MIN_REGIONS = 16
 # A wave reads the array once. Its rows are a small share of it, so no process holds them all.
 _MIN_WAVES = 3
+_UNSTABLE = (
+    "This Dask array gives different rows each time that it is computed, as one can after a merge "
+    "or a shuffle, and the search reads it many times. Pass X.persist(), or write X to disk first."
+)
 
 
 class DaskRows(LargeRows):
     """`LargeRows` whose work runs on the current Dask scheduler or client."""
 
     def __init__(self, cells: Any, conversion: Conversion) -> None:
-        if np.isnan(cells.shape[0]):
-            cells = cells.copy().compute_chunk_sizes()
         if cells.numblocks[1] > 1:
             cells = cells.rechunk({0: "auto", 1: -1})
         super().__init__(cells, conversion)
         self._chunks = cells.to_delayed().ravel().tolist()
+        self._checksums: dict[int, int] = {}
 
     @property
     def block_starts(self) -> Integers:
@@ -56,9 +61,12 @@ class DaskRows(LargeRows):
             yield from self._run_wave(task, [jobs[index] for index in wave.tolist()])
 
     def _survey_blocks(self, workers: Workers) -> Sequence[tuple[Marks, float]]:
-        chunks = zip(self._chunks, self.block_starts.tolist(), self._cells.chunks[0], strict=False)
-        survey = partial(survey_block, self.conversion)
-        return _compute([_deferred(survey, chunk, start) for chunk, start, size in chunks if size])
+        starts, survey = self.block_starts.tolist(), partial(_survey_chunk, self.conversion)
+        filled = np.flatnonzero(self._cells.chunks[0]).tolist()
+        tasks = [_deferred(survey, self._chunks[i], starts[i], starts[i + 1]) for i in filled]
+        surveys, checksums = zip(*_compute(tasks), strict=True)
+        self._checksums = dict(zip(filled, checksums, strict=True))
+        return surveys
 
     def _run_wave(self, task: Callable[..., Any], jobs: Sequence[Job]) -> Sequence[Any]:
         """Read each chunk that the jobs need once, and send each job its piece of it."""
@@ -74,8 +82,9 @@ class DaskRows(LargeRows):
                 requests[chunk][number] = local.astype(np.int32)
 
         pieces: list[list[Delayed]] = [[] for _ in jobs]
-        for chunk, request in zip(self._chunks, requests, strict=True):
-            cut_up = _deferred(partial(_cut_up, request), chunk)
+        for chunk, checksum in self._checksums.items():
+            request = requests[chunk]
+            cut_up = _deferred(partial(_cut_up, request, checksum), self._chunks[chunk])
             for number in request:
                 pieces[number].append(cut_up[number])
         return _compute(
@@ -98,8 +107,25 @@ def _compute(tasks: list[Delayed]) -> Sequence[Any]:
         return dask.compute(*tasks)
 
 
-def _cut_up(request: dict[int, Integers], chunk: Array) -> dict[int, Array]:
-    return {number: np.asarray(chunk)[rows] for number, rows in request.items()}
+def _checksum(cells: Array) -> int:
+    # An array of objects holds their addresses, which differ from one read to the next.
+    return zlib.crc32(np.ascontiguousarray(cells, float if cells.dtype.hasobject else None).data)
+
+
+def _dense(chunk: Any) -> Array:
+    return chunk.toarray() if sparse.issparse(chunk) else np.asanyarray(chunk)
+
+
+def _survey_chunk(conversion: Conversion, chunk: Any, start: int, stop: int) -> tuple[Any, int]:
+    if len(cells := _dense(chunk)) != stop - start:
+        raise ValueError(_UNSTABLE)
+    return survey_block(conversion, cells, start), _checksum(cells)
+
+
+def _cut_up(request: dict[int, Integers], checksum: int, chunk: Any) -> dict[int, Array]:
+    if _checksum(cells := np.asarray(_dense(chunk))) != checksum:
+        raise ValueError(_UNSTABLE)
+    return {number: cells[rows] for number, rows in request.items()}
 
 
 def _run_job(

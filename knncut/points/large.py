@@ -22,9 +22,10 @@ BLOCK_CELLS = 2**22
 
 
 def is_large(X: Any) -> bool:
-    """Whether X is a wide Dask array, or a wide NumPy array of very many numbers."""
+    """Whether X is a wide and dense Dask array, or a wide NumPy array of very many numbers."""
     is_huge = type(X) in (np.ndarray, np.memmap) and X.size > LARGE_CELLS
-    return (is_huge or is_dask(X)) and X.ndim == 2 and X.shape[1] > NARROW
+    is_dense_dask = is_dask(X) and isinstance(X._meta, np.ndarray)
+    return (is_huge or is_dense_dask) and X.ndim == 2 and X.shape[1] > NARROW
 
 
 def survey_block(conversion: Conversion, cells: Array, first_row: int) -> tuple[Marks, float]:

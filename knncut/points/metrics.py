@@ -54,6 +54,8 @@ class Conversion:
             rows = unit_rows(rows, first_row)
         elif self.metric in BOOLEAN_METRICS:
             rows = check_table(rows != 0).rows
+        elif self.metric == "haversine":
+            _check_radians(rows, first_row)
         return rescaled(rows, self.scale)
 
 
@@ -125,3 +127,17 @@ def _wrapped(rows: Rows, period: Floats) -> Rows:
     # The remainder of a tiny negative number rounds up to the period.
     rows[rows == period] = 0
     return read_only(rows)
+
+
+def _check_radians(rows: Rows, first_row: int) -> None:
+    needs = "metric='haversine' needs two columns, latitude and then longitude, in radians"
+    if rows.shape[1] != 2:
+        raise ValueError(f"{needs}; X has {rows.shape[1]}.")
+    # The margin lets a pole pass that was rounded in single precision.
+    is_outside = (abs(rows) > np.array([0.5, 2]) * np.pi * (1 + 1e-6)).any(axis=1)
+    if is_outside.any():
+        row = is_outside.argmax()
+        raise ValueError(
+            f"{needs}, but row {first_row + row} of X is ({rows[row, 0]:g}, {rows[row, 1]:g}). "
+            "If those are degrees, pass numpy.radians(X)."
+        )

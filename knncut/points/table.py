@@ -1,12 +1,14 @@
 """Turns arrays, lists, frames and sparse matrices into a checked table of floats."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from knncut.points.frames import is_frame
 from knncut.runtime.arrays import Array
 from knncut.runtime.checks import check_memory
 
@@ -42,9 +44,13 @@ def check_table(X: Any, first_row: int = 0, *, copy: bool = False) -> Table:
     When X is a block of a larger table, `first_row` is the number of its first row there. With
     `copy`, the table shares no memory with X.
     """
-    names = list(X.columns) if hasattr(X, "columns") else None
-    cells: Rows = X if sparse.issparse(X) else _as_array(X)
+    cells = _as_array(X)
     check_shape(cells.shape, X)
+    names = list(X.columns) if is_frame(X) else None
+    if np.ma.is_masked(cells):
+        place = Table(cells, names, first_row).cell(*np.argwhere(cells.mask)[0])
+        raise ValueError(f"X has a masked cell at {place}. Drop or fill the masked cells first.")
+    cells = cells if sparse.issparse(cells) else np.asarray(cells)
     if sparse.issparse(cells) and cells.shape[1] <= NARROW:
         cells = cells.toarray()
     if cells.dtype.kind in "cmM":
@@ -64,22 +70,69 @@ def is_dask(X: object) -> bool:
     return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
 
 
-def _as_array(X: Any) -> Array:
-    if np.ma.isMaskedArray(X):
-        return np.ma.filled(X.astype(np.float64), np.nan)
+def with_known_shape(X: Any) -> Any:
+    """X itself, or for a Dask array with chunks of unknown size, one that has measured them."""
+    return X.copy().compute_chunk_sizes() if is_dask(X) and np.isnan(X.size) else X
+
+
+def _as_array(X: Any) -> Rows:
+    """X as a dense, masked or sparse array."""
     if is_dask(X):
-        remedy = "Only Euclidean or cosine k-NN graphs of over 8 columns read it in blocks."
-        check_memory(np.nan_to_num(X.size) * 16, "Loading this Dask array", remedy)
+        if isinstance(X._meta, np.ndarray):
+            remedy = "Only Euclidean or cosine k-NN graphs of over 8 columns read it in blocks."
+            check_memory(with_known_shape(X).size * 16, "Loading this Dask array", remedy)
+        X = X.compute()
+    if sparse.issparse(X) or isinstance(X, np.ndarray):
+        return X
+    if is_frame(X):
+        _refuse_dates(X)
+    first = X[0] if _is_list(X) and len(X) else None
+    # NumPy would walk through any object that can be indexed, which can take minutes.
+    for part in (X, first):
+        if not (part is None or np.isscalar(part) or _is_list(part) or _offers_array(part)):
+            raise _unknown_type(part)
     try:
-        return np.asarray(X)
+        has_masks = isinstance(first, np.ndarray) and any(map(np.ma.isMaskedArray, X))
+        return np.ma.array(X) if has_masks else np.asarray(X)
     except ValueError as error:
         raise ValueError("The rows of X must all have the same length.") from error
+
+
+def _is_list(X: object) -> bool:
+    return isinstance(X, Sequence) and not isinstance(X, str | bytes | memoryview)
+
+
+def _offers_array(X: object) -> bool:
+    protocols = "__array__", "__array_interface__", "__array_struct__"
+    return isinstance(X, memoryview) or any(hasattr(type(X), name) for name in protocols)
+
+
+def type_name(value: object) -> str:
+    """The name of a value's type with its library, such as "igraph.Graph"."""
+    kind = type(value)
+    return f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")
+
+
+def _unknown_type(X: object) -> TypeError:
+    return TypeError(
+        "X must be a table of points, one a row: an array, a data frame, a sparse matrix or a "
+        f"list of rows; got {type_name(X)}."
+    )
+
+
+def _refuse_dates(frame: Any) -> None:
+    for name, dtype in zip(frame.columns, frame.dtypes, strict=True):
+        if dtype.is_temporal() if hasattr(dtype, "is_temporal") else dtype.kind in "mM":
+            raise TypeError(
+                f"Column {name!r} of X holds dates or times, and not real numbers. Leave it out, "
+                "or turn it into a number, such as the days since a date."
+            )
 
 
 def check_shape(shape: tuple[int, ...], X: Any) -> None:
     """Refuse anything but a table with rows and columns."""
     if not shape:
-        raise TypeError(f"X must be a table of points, one a row; got {type(X).__name__}.")
+        raise _unknown_type(X)
     if shape[0] == 0:
         raise ValueError("X has no rows.")
     if len(shape) != 2:

@@ -94,3 +94,11 @@ def test_other_metrics_survive_extreme_scales_and_warn_of_units(scale):
 def test_rows_with_the_same_support_are_copies_under_jaccard():
     counts = np.random.default_rng(0).poisson(1, (2000, 4))
     assert knncut.knn_graph(counts[counts.any(axis=1)], metric="jaccard").n_vertices == 15
+
+
+@pytest.mark.parametrize("place", [[48.9, 2.4], [-1.3, 36.8]])
+def test_haversine_refuses_degrees(place):
+    degrees = place + np.random.default_rng(0).normal(0, 0.01, (50, 2))
+    with pytest.raises(ValueError, match=r"numpy\.radians"):
+        knncut.knn_graph(degrees, metric="haversine")
+    assert knncut.knn_graph(np.radians(degrees), metric="haversine").n_vertices == 50

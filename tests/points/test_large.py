@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from distributed import Client
 from oracles import blobs
+from scipy import sparse
 
 import knncut
 from knncut.neighbors.cell_tasks import search_region
@@ -142,3 +143,20 @@ def test_estimators_fit_and_predict_on_rows_left_in_place(points, monkeypatch):
             fitted = make().fit(stored, known)
         queries = points[::40] + 0.01
         assert np.array_equal(fitted.predict(queries), make().fit(points, known).predict(queries))
+
+
+def test_an_array_whose_rows_move_between_reads_is_refused(points):
+    rng = np.random.default_rng(0)
+    moving = da.from_array(points[:900], chunks=(300, -1)).map_blocks(
+        lambda chunk: rng.permutation(chunk), meta=points[:0], name="moving"
+    )
+    with pytest.raises(ValueError, match=r"X\.persist\(\)"):
+        knncut.knn_graph(moving)
+    kept = moving.persist()
+    assert (knncut.knn_graph(kept).adjacency != knncut.knn_graph(kept.compute()).adjacency).nnz == 0
+
+
+def test_sparse_chunks_and_unknown_widths_are_accepted(points):
+    stored, expected = da.from_array(points[:600], chunks=(200, -1)), knncut.knn_graph(points[:600])
+    for odd in (stored.map_blocks(sparse.csr_matrix), stored[:, da.arange(24) >= 0]):
+        assert abs(knncut.knn_graph(odd).adjacency - expected.adjacency).max() < 1e-6

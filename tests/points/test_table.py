@@ -1,3 +1,6 @@
+import datetime
+
+import dask.array as da
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -5,6 +8,16 @@ import pytest
 from scipy import sparse
 
 import knncut
+
+DAYS = [datetime.date(2020, 1, 1), datetime.date(2021, 1, 1)]
+
+
+class Indexable:
+    def __len__(self):
+        return 3
+
+    def __getitem__(self, index):
+        pytest.fail("An unknown type was read.")
 
 
 def memory_mapped(cells, folder):
@@ -80,7 +93,15 @@ def test_a_cell_that_is_not_finite_is_named(wrap, value, word):
         (np.array([[1, "a"], [2, "b"]], dtype=object), "'a' at row 0, column 1"),
         (pd.DataFrame({"x": [1, 2], "y": pd.array([1, None])}), "row 1, column 'y'"),
         (pl.DataFrame({"x": [1, 2], "y": [1.0, None]}), "NaN at row 1, column 'y'"),
-        (np.ma.masked_equal([[1, 2], [3, 9]], 9), "NaN at row 1, column 1"),
+        (np.ma.masked_equal([[1, 2], [3, 9]], 9), "masked cell at row 1, column 1"),
+        (list(np.ma.masked_equal([[1, 2], [3, 9]], 9)), "masked cell at row 1, column 1"),
+        (da.ma.masked_equal(da.eye(4), 1), "masked cell at row 0, column 0"),
+        (da.ma.masked_equal(da.eye(12), 1), "masked cell at row 0, column 0"),
+        (pl.DataFrame({"x": [1, 2], "day": DAYS}), "'day' of X holds dates"),
+        (pd.DataFrame({"x": [1, 2], "day": pd.to_datetime(DAYS)}), "'day' of X holds dates"),
+        (pl.DataFrame({"x": [1, 2]}).lazy(), r"got polars\.[\w.]*LazyFrame"),
+        (Indexable(), r"got [\w.]*test_table\.Indexable"),
+        ([Indexable()], r"got [\w.]*test_table\.Indexable"),
         ([[1, 2], [3]], "same length"),
         ([], "no rows"),
         (np.empty((0, 3)), "no rows"),
