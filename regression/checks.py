@@ -1,19 +1,52 @@
-"""Checks of weights, labels and domains, the same for a whole table and for a chunk."""
+"""Checks of arrays, weights, labels and domains, the same for a whole table and for a chunk."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_array
 
 from regression.rows import Rows
 
 _MAX_WEIGHT = 1e280
+# What NaN and pandas' NA become in an array of text.
+_MISSING_AS_TEXT = ("nan", "<NA>")
+
+
+@contextmanager
+def unchanged_on_failure(estimator: object) -> Iterator[None]:
+    """Put the estimator's attributes back if the block raises, or is interrupted."""
+    before = vars(estimator).copy()
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise
+
+
+def check_readable(**arrays: Any) -> None:
+    """Refuse what NumPy would misread: masked entries, and objects that only look like lists."""
+    for name, array in arrays.items():
+        if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
+            raise ValueError(
+                f"{name} contains masked entries, which are missing values. Fill them in, or drop "
+                "their rows."
+            )
+        is_array = isinstance(array, Sequence) or hasattr(array, "__array__") or issparse(array)
+        if not is_array and hasattr(array, "__len__"):
+            kind = f"{type(array).__module__}.{type(array).__qualname__}"
+            raise TypeError(f"{name} must be an array, a data frame or a list; got {kind}.")
 
 
 def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
     """Return one finite, non-negative weight per row, not all of them zero."""
     if sample_weight is None:
         return np.ones(n_rows)
+    check_readable(sample_weight=sample_weight)
     weights = check_array(
         sample_weight,
         dtype=np.float64,
@@ -31,11 +64,15 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
 
 
 def check_present(labels: ArrayLike, name: str = "y") -> None:
-    """Refuse None, NaN and pandas' NA among objects, which scikit-learn trips over or lets by."""
+    """Refuse every kind of missing label, which scikit-learn trips over or takes for a class."""
+    check_readable(**{name: labels})
     array = np.asarray(labels)
-    for label in set(array.flat) if array.dtype == object and array.ndim else ():
-        if label is None or not isinstance(same := label == label, bool | np.bool_) or not same:
-            raise ValueError(f"{name} contains {label}, a missing value; every row needs a label.")
+    for label in set(array.ravel().tolist()) if array.dtype.kind in "OUTMm" and array.ndim else ():
+        is_nan = not isinstance(same := label == label, bool | np.bool_) or not same
+        if label is None or is_nan or label in _MISSING_AS_TEXT:
+            raise ValueError(
+                f"{name} contains {label}, a missing value. Drop the rows that have no label."
+            )
 
 
 def check_labels(labels: np.ndarray) -> np.ndarray:

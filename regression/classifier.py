@@ -16,9 +16,12 @@ from regression.checks import (
     check_domain,
     check_labels,
     check_present,
+    check_readable,
     check_weights,
     encode,
+    unchanged_on_failure,
 )
+from regression.migrations import State, upgrade_classifier
 from regression.model import Model
 from regression.rows import Source
 from regression.training import Stream, Trainer
@@ -51,7 +54,7 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The sorted labels.
+        The sorted labels. Read-only.
     components_ : list of (basis, scaling, share)
         What tuning chose: ``"grid"``, ``"cross"`` or ``"kernel"``; ``"linear"`` or ``"rank"``;
         and the component's share of the probabilities.
@@ -98,22 +101,27 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
             Labels of two or more classes.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of k has the effect of k copies of the row.
-        """
-        self.__dict__.pop("_state", None)
-        source: Source
-        if _is_dask(X):
-            from regression.dask_rows import DaskRows
 
-            self._check_dask_shape(X, reset=True)
-            trainer = self._trainer()
-            source = chunks = DaskRows.open(X, y, sample_weight, trainer.domain)
-            self.classes_ = check_classes(chunks.classes)
-        else:
-            points, labels, weights = self._check_rows(X, y, sample_weight, reset=True)
-            trainer = self._trainer()
-            self.classes_ = check_classes(labels if weights.all() else labels[weights > 0])
-            source = encode(points, labels, weights, self.classes_, trainer.domain)
-        self._state: Model | Stream = trainer.fit(source)
+        Returns
+        -------
+        self : FourierClassifier
+            If the fit fails, the estimator stays as it was.
+        """
+        source: Source
+        with unchanged_on_failure(self):
+            if _is_dask(X):
+                from regression.dask_rows import DaskRows
+
+                X = self._check_dask(X, reset=True)
+                trainer = self._trainer()
+                source = chunks = DaskRows.open(X, y, sample_weight, trainer.domain)
+                self._classes = check_classes(chunks.classes)
+            else:
+                points, labels, weights = self._check_rows(X, y, sample_weight, reset=True)
+                trainer = self._trainer()
+                self._classes = check_classes(labels if weights.all() else labels[weights > 0])
+                source = encode(points, labels, weights, self._classes, trainer.domain)
+            self._state: Model | Stream = trainer.fit(source)
         return self
 
     def _can_stream(self) -> bool:
@@ -145,20 +153,25 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
         classes : array-like of shape (n_classes,), default=None
             Every label that will occur. Needed in the first call.
         sample_weight : array-like of shape (n_samples,), default=None
+
+        Returns
+        -------
+        self : FourierClassifier
         """
         first = not self.__sklearn_is_fitted__()
         if first and classes is None:
             raise ValueError("The first call to partial_fit needs classes, a list of every label.")
-        points, labels, weights = self._check_rows(X, y, sample_weight, reset=first)
-        stream = Stream(self._trainer()) if first else self._state
-        assert isinstance(stream, Stream)
-        if classes is not None:
-            if first:
-                self.classes_ = check_classes(classes)
-            elif not np.array_equal(check_classes(classes), self.classes_):
-                raise ValueError(f"classes={classes!r} differs from the first {self.classes_}.")
-        stream.add(encode(points, labels, weights, self.classes_, stream.trainer.domain))
-        self._state = stream
+        with unchanged_on_failure(self):
+            points, labels, weights = self._check_rows(X, y, sample_weight, reset=first)
+            stream = Stream(self._trainer()) if first else self._state
+            assert isinstance(stream, Stream)
+            if classes is not None:
+                if first:
+                    self._classes = check_classes(classes)
+                elif not np.array_equal(check_classes(classes), self._classes):
+                    raise ValueError(f"classes={classes!r} differs from the first {self._classes}.")
+            stream.add(encode(points, labels, weights, self._classes, stream.trainer.domain))
+            self._state = stream
         return self
 
     def end_stream(self) -> Self:
@@ -184,8 +197,18 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
         return self._map_rows(partial(_most_probable, self._model(), self.classes_), X)
 
     @property
+    def classes_(self) -> np.ndarray:
+        check_is_fitted(self)
+        classes = self._classes.view()
+        classes.flags.writeable = False
+        return classes
+
+    @property
     def components_(self) -> list[tuple[str, str, float]]:
         return [(one.basis, one.to_cube.name, one.share) for one in self._model().members]
+
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(upgrade_classifier(state))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_state")
@@ -196,20 +219,26 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
 
     def _map_rows(self, function: Callable[[np.ndarray], np.ndarray], X: Any) -> Any:
         if not _is_dask(X):
+            check_readable(X=X)
             return function(validate_data(self, X, dtype=np.float64, reset=False))
         from regression.dask_rows import map_rows
 
-        self._check_dask_shape(X, reset=False)
+        X = self._check_dask(X, reset=False)
         return map_rows(function, X, function(np.zeros((1, self.n_features_in_)))[:0])
 
-    def _check_dask_shape(self, X: Any, reset: bool) -> None:
+    def _check_dask(self, X: Any, reset: bool) -> Any:
+        from regression.dask_rows import dense_chunks
+
+        X = dense_chunks(X)
         if X.ndim != 2 or not X.shape[1] > 0:
             raise ValueError(f"X needs two axes and at least one feature, but has shape {X.shape}.")
         validate_data(self, np.empty((1, X.shape[1])), reset=reset, skip_check_array=True)
+        return X
 
     def _check_rows(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, reset: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        check_readable(X=X)
         check_present(y)
         points, labels = validate_data(self, X, y, dtype=np.float64, reset=reset)
         return points, check_labels(labels), check_weights(sample_weight, len(points))

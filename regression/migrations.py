@@ -1,4 +1,4 @@
-"""Brings the attributes of objects that version 0.1.0 pickled up to date."""
+"""Brings the attributes of objects that earlier versions pickled up to date."""
 
 from typing import Any
 
@@ -10,6 +10,11 @@ State = dict[str, Any]
 
 # The share of a grid's side that was empty at each end.
 _FIRST_MARGIN = 0.1
+
+
+def upgrade_classifier(state: State) -> State:
+    """Up to 0.2.0, `classes_` was a plain attribute."""
+    return {"_classes" if name == "classes_" else name: value for name, value in state.items()}
 
 
 def upgrade_smoother(state: State) -> State:

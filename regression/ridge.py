@@ -24,7 +24,7 @@ _RELATIVE_RIDGES = np.logspace(1, -9, 26)
 # A variance well above that of single precision, so that no fit can lean on rounding errors.
 _ROUNDING = 1e-12
 _CLOSE_LOSS_RATIO = 1.01
-_MAX_HELD_OUT_SHARE = 0.02
+MAX_HELD_OUT_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class RidgeFit:
         # Copies that all agree may be one observation repeated, so they leave together, unless
         # they are so many that new rows will land there too. Copies that disagree are independent.
         unanimous = np.bincount(point)[point] == 1
-        many = max(1, _MAX_HELD_OUT_SHARE * self._total)
+        many = max(1, MAX_HELD_OUT_SHARE * self._total)
         removed = np.minimum(copies, np.where(unanimous, many, 1))
         removed_share = removed * (1 if beyond_sample else inflation) / self._total
         indicator = np.arange(len(sample.counts))[:, None] == label

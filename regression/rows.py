@@ -18,8 +18,8 @@ class Source(Protocol):
     @property
     def n_classes(self) -> int: ...
 
-    def select(self, columns: np.ndarray) -> "Source":
-        """Keep only these columns."""
+    def map(self, transform: Callable[["Rows"], "Rows"]) -> "Source":
+        """Pass each chunk through `transform`."""
 
     def reduce(self, summarise: Callable[["Rows"], T], merge: Callable[[T, T], T]) -> T:
         """Summarise each chunk, and merge the summaries two at a time."""
@@ -64,7 +64,11 @@ class Rows:
         return hashes
 
     def select(self, columns: np.ndarray) -> "Rows":
+        """Keep only these columns."""
         return replace(self, points=self.points[:, columns])
+
+    def map(self, transform: Callable[["Rows"], "Rows"]) -> "Rows":
+        return transform(self)
 
     def reduce(self, summarise: Callable[["Rows"], T], merge: Callable[[T, T], T]) -> T:
         return summarise(self)

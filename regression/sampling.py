@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 from sklearn.utils import check_array
 
+from regression.checks import check_readable
+from regression.threads import usable_cores
+
 _DISCREPANCY_CELLS = 1 << 22
 _MESH_NORM_GAP = 1e-6
 _MAX_HALVINGS = 400
@@ -114,6 +117,7 @@ def fill_distance(points: ArrayLike, probes: ArrayLike) -> float:
     >>> fill_distance([[0.0, 0.0], [1.0, 0.0]], [[0.25, 0.0], [1.0, 0.5]])
     0.5
     """
+    check_readable(points=points, probes=probes)
     sample = check_array(points, input_name="points")
     queries = check_array(probes, input_name="probes")
     if sample.shape[1] != queries.shape[1]:
@@ -126,10 +130,11 @@ def fill_distance(points: ArrayLike, probes: ArrayLike) -> float:
 
 
 def _nearest(tree: KDTree, queries: np.ndarray, eps: float = 0) -> np.ndarray:
-    return tree.query(queries, eps=eps, workers=-1 if len(queries) > 4096 else 1)[0]
+    return tree.query(queries, eps=eps, workers=usable_cores() if len(queries) > 4096 else 1)[0]
 
 
 def _check_in_cube(points: ArrayLike) -> np.ndarray:
+    check_readable(points=points)
     cube = check_array(points, dtype=np.float64, input_name="points")
     if cube.min() < 0 or cube.max() > 1:
         raise ValueError(f"points must lie in [0, 1], but span [{cube.min()}, {cube.max()}].")

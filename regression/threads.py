@@ -7,9 +7,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -17,8 +18,10 @@ Result = TypeVar("Result")
 
 _TASKS_PER_THREAD = 8
 
-_owner = threading.Lock()  # BLAS's limit is global, so one caller at a time may set it
+_owner = threading.Lock()  # BLAS's limit may be for the whole process, so one caller sets it
 _local = threading.local()
+
+usable_cores = cache(cpu_count)  # it heeds a container's quota, which BLAS does not
 
 
 def blocks(n_rows: int, rows_per_block: int = 1 << 15) -> list[slice]:
@@ -41,7 +44,11 @@ def own_threads() -> Iterator[None]:
             n_threads = min((library["num_threads"] for library in _blas().info()), default=1)
             if n_threads > 1:
                 stack.enter_context(_blas().limit(limits=1))
-                _local.team = stack.enter_context(ThreadPoolExecutor(n_threads)), n_threads
+                n_threads = min(n_threads, usable_cores())
+                # MKL, and OpenBLAS built on OpenMP, keep a limit for each thread.
+                pool = ThreadPoolExecutor(n_threads, initializer=partial(_blas().limit, limits=1))
+                stack.callback(pool.shutdown, cancel_futures=True)
+                _local.team = pool, n_threads
                 stack.callback(delattr, _local, "team")
         yield
 

@@ -11,7 +11,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from regression import trigonometric
-from regression.checks import check_present, check_weights
+from regression.checks import check_present, check_readable, check_weights, unchanged_on_failure
 from regression.schedules import check_order, convergent_schedule
 
 _MAX_MODES = 1 << 21
@@ -76,31 +76,37 @@ class TorusRegressor(RegressorMixin, BaseEstimator):
         With `sample_weight`, the mean over the rows is a weighted mean.
         """
         check_present(y)
-        points, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        weights = check_weights(sample_weight, len(points))
-        # Weights count as copies, but scaling them to a small sum takes no rows away.
-        n_rows = float(max(weights.sum(), np.count_nonzero(weights)))
-        self._settle_parameters(n_rows, points.shape[1])
-        self.solver_ = self._choose_solver(*points.shape)
-        self.coef_ = trigonometric.SOLVERS[self.solver_](
-            points % 1,
-            targets.astype(np.float64),
-            weights / weights.sum(),
-            self._multipliers() / self.lam_**2,
-        )
-        self.functional_ = self.functional(X, y, weights)
+        check_readable(X=X)
+        with unchanged_on_failure(self):
+            points, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+            weights = check_weights(sample_weight, len(points))
+            # Weights count as copies, but scaling them to a small sum takes no rows away.
+            n_rows = float(max(weights.sum(), np.count_nonzero(weights)))
+            self._settle_parameters(n_rows, points.shape[1])
+            self.solver_ = self._choose_solver(*points.shape)
+            self.coef_ = trigonometric.SOLVERS[self.solver_](
+                points % 1,
+                targets.astype(np.float64),
+                weights / weights.sum(),
+                self._multipliers() / self.lam_**2,
+            )
+            self.functional_ = self.functional(X, y, weights)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Evaluate u, in shape (n_samples,). Values can fall outside [0, 1]."""
         check_is_fitted(self, "coef_")
+        check_readable(X=X)
         points = validate_data(self, X, dtype=np.float64, reset=False)
+        if np.shape(self.coef_) != tuple(2 * omega + 1 for omega in self.omega_):
+            raise ValueError(f"coef_ has shape {np.shape(self.coef_)}, but ω is {self.omega_}.")
         return trigonometric.evaluate(self.coef_, points % 1)
 
     def functional(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the functional of the polynomial in `coef_`, on the rows X and y."""
+        check_present(y)
         targets = validate_data(self, X, y, reset=False, y_numeric=True)[1]
         weights = check_weights(sample_weight, len(targets))
         misfit = np.average((self.predict(X) - targets) ** 2, weights=weights)

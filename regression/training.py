@@ -12,6 +12,7 @@ from regression.grid import GridFit
 from regression.link import Clip, Link, choose_link
 from regression.migrations import State, upgrade_counts
 from regression.model import Member, Model
+from regression.near_copies import merge_near_copies
 from regression.ridge import RidgeFit
 from regression.rows import Rows, Source
 from regression.sample import Sample, Sampler
@@ -41,11 +42,14 @@ class Trainer:
         if len(columns) == 0:
             columns = np.array([0])  # any one will do: the fit is then its intercept
         if len(columns) < len(bounds):
-            source, bounds = source.select(columns), bounds[columns]
+            source, bounds = source.map(partial(Rows.select, columns=columns)), bounds[columns]
 
         sampler = self.sampler(len(columns), source.n_classes)
         sampled = source.reduce(sampler.thin, sampler.join)
         sample = sampler(sampled)
+        if (merged := merge_near_copies(source, sample)) is not source:
+            source, sampled = merged, merged.reduce(sampler.thin, sampler.join)
+            sample = sampler(sampled)
         fixed_map = self.domain is not None or len(sample) == 1
         maps = [linear_map(bounds)] if fixed_map else candidate_maps(sample, bounds)
         if self.may_use_grid(len(columns)) and len(sample) > _MIN_GRID_POINTS:
@@ -119,8 +123,8 @@ class Stream:
         """Take in more rows."""
         self._model = None
         if self._maps:
-            self._counts = self._counts + _histograms(self._maps, rows)
-            self._parts = [Sampler(_SAMPLE_POINTS).thin(Rows.concatenate(*self._parts, rows))]
+            sampled = Sampler(_SAMPLE_POINTS).thin(Rows.concatenate(*self._parts, rows))
+            self._counts, self._parts = self._counts + _histograms(self._maps, rows), [sampled]
         else:
             # Copies, because readers of chunks often refill one buffer.
             self._parts.append(
@@ -131,7 +135,7 @@ class Stream:
         """Return the model of all the rows so far, which is tuned when first asked for."""
         if self._model is None:
             rows = Rows.concatenate(*self._parts)
-            if self._maps and len(sample := Sampler(_SAMPLE_POINTS)(rows)) > _MIN_GRID_POINTS:
+            if self._maps and not (sample := Sampler(_SAMPLE_POINTS)(rows)).is_complete:
                 members = self.trainer.grid_members(np.asarray(self._counts), sample, self._maps)
                 self._model = Model(np.arange(rows.points.shape[1]), members)
             else:

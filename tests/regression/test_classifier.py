@@ -12,10 +12,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from sklearn.datasets import load_digits
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 import regression
-from regression import ConvergenceError, FourierClassifier, TorusRegressor, solve
+from regression import ConvergenceError, FourierClassifier, TorusRegressor, solve, threads
 
 # Sizes that reach the grid, a direct solve in few features, and one in more.
 PATHS = pytest.mark.parametrize(("n", "m"), [(12_000, 1), (200, 2), (300, 5)])
@@ -157,6 +157,66 @@ def test_copying_every_row_does_not_overfit(rng, n, m, weight):
     assert_allclose(
         heavy.predict_proba(X), FourierClassifier().fit(X, y).predict_proba(X), atol=5e-3
     )
+
+
+@pytest.mark.parametrize(
+    ("n", "m", "jitter"), [(300, 2, 1e-6), (300, 5, 1e-3), (3_000, 2, 1e-5), (100, 1, 1e-14)]
+)
+def test_near_copies_count_as_copies(rng, n, m, jitter):
+    X, y = draw(rng, n, m)
+    copies, labels = X.repeat(10, axis=0), y.repeat(10)
+    jittered = FourierClassifier().fit(copies + jitter * rng.normal(size=copies.shape), labels)
+    exact, queries = FourierClassifier().fit(copies, labels), rng.random((2_000, m))
+    assert rmse(jittered, queries, wave(queries)) < rmse(exact, queries, wave(queries)) + 0.02
+
+
+def test_a_failed_fit_changes_nothing_and_the_classes_cannot_be_edited(rng):
+    X, y = draw(rng, 50, 2)
+    model, torus, stream = (
+        FourierClassifier().fit(X, y),
+        TorusRegressor().fit(X, y),
+        streaming(X, y),
+    )
+    expected = [one.predict(X) for one in (model, torus, stream)]
+    for failure, message in [
+        (lambda: model.fit(X[:, :1] * 1e305, y + 5), "too extreme"),
+        (lambda: torus.set_params(solver="none").fit(X[:, :1], y), "solver must"),
+        (lambda: stream.partial_fit(X, y + 5), "not among"),
+        (lambda: model.classes_.sort(), "read-only"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            failure()
+    with pytest.raises(AttributeError):
+        model.classes_ = [7]
+    assert_array_equal([one.predict(X) for one in (model, torus, stream)], expected)
+    torus.coef_ = torus.coef_[0]
+    with pytest.raises(ValueError, match="coef_ has shape"):
+        torus.predict(X)
+
+
+@pytest.mark.parametrize("estimator", [FourierClassifier, TorusRegressor])
+def test_masks_and_unknown_types_are_refused(rng, estimator):
+    X, y = draw(rng, 30, 2)
+    model, masked = estimator().fit(np.ma.array(X), y), np.ma.masked_greater(X, 0.9)
+    for call in (
+        lambda: model.fit(masked, y),
+        lambda: model.fit(X, y, np.ma.masked_equal(y + 1, 1)),
+        lambda: model.predict(masked),
+        lambda: regression.mesh_norm(masked),
+    ):
+        with pytest.raises(ValueError, match="contains masked entries"):
+            call()
+    with pytest.raises(TypeError, match=r"got builtins\.dict"):
+        model.fit({"x": X}, y)
+
+
+def test_the_blas_limit_reaches_every_thread(monkeypatch):
+    # OpenMP stands in for a BLAS whose limit is for one thread.
+    libraries = ThreadpoolController().select(user_api="openmp")
+    monkeypatch.setattr(threads, "_blas", lambda: libraries)
+    with libraries.limit(limits=2), threads.own_threads():
+        seen = list(threads.spread(lambda _: libraries.info()[0]["num_threads"], range(4)))
+    assert seen == [1] * 4
 
 
 @PATHS
@@ -314,6 +374,10 @@ def test_bad_input(rng, call, message):
     "labels",
     [
         ["a", "b", None],
+        ["a", "b", np.nan],
+        np.array(["a", "b", np.nan]),
+        np.array(["2020", "2021", "NaT"], "datetime64[Y]"),
+        np.ma.masked_equal([0, 1, -1], -1),
         np.array(["a", "b", np.nan], object),
         np.array([0, 1, pd.NA], object),
         pd.Series(["a", "b", pd.NA], dtype="string"),
@@ -324,7 +388,7 @@ def test_bad_input(rng, call, message):
 )
 @pytest.mark.parametrize("estimator", [FourierClassifier, TorusRegressor])
 def test_a_missing_label_is_named(estimator, labels):
-    with pytest.raises(ValueError, match=r"y contains (None|nan|NaN|<NA>)"):
+    with pytest.raises(ValueError, match=r"y contains (None|nan|NaN|<NA>|masked)"):
         estimator().fit(np.eye(3), labels)
 
 

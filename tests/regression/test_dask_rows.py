@@ -1,9 +1,12 @@
+import itertools
+
 import dask
 import dask.array as da
 import numpy as np
 import pytest
 from distributed import Client
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 from regression import FourierClassifier, rows
 
@@ -95,3 +98,25 @@ def test_bad_input(rng, call, message):
     X, y = draw(rng, 30, 2)
     with pytest.raises(ValueError, match=message):
         call(da.from_array(X, chunks=(10, 2)), y)
+
+
+def test_sparse_chunks_unknown_widths_and_near_copies(rng):
+    X = rng.random((100, 4)).repeat(5, axis=0) + 1e-7 * rng.random((500, 4))
+    y = (rng.random(100) < X[::5, 0]).repeat(5)
+    chunks = da.from_array(X, chunks=(200, 2))
+    expected = FourierClassifier().fit(X, y).predict_proba(X)
+    for odd in (chunks.map_blocks(sparse.csr_array), chunks[:, chunks.sum(axis=0) > 0]):
+        assert_allclose(FourierClassifier().fit(odd, y).predict_proba(odd), expected, atol=1e-4)
+    with pytest.raises(ValueError, match="X contains masked"):
+        FourierClassifier().fit(da.ma.masked_greater(chunks, 0.9), y)
+
+
+def test_rows_that_change_places_between_readings_are_refused(rng):
+    X, seeds = rng.random((300, 2)), itertools.count()
+
+    def shuffle(block):
+        return np.random.default_rng(next(seeds)).permutation(block)
+
+    table = da.from_array(np.c_[X, X[:, 0] > 0.5]).map_blocks(shuffle, meta=X[:0])
+    with pytest.raises(ValueError, match="persist"):
+        FourierClassifier().fit(table[:, :2], X[:, 0] > 0.5)
