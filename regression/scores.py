@@ -31,6 +31,12 @@ class HeldOut:
         errors = hits * (1 - clipped) ** 2 + (weights - hits) * clipped**2
         return float(errors.sum() / weights.sum())
 
+    def relative_mistakes(self) -> float:
+        """Return the weight that is misclassified, over that outside the largest class."""
+        hits = np.take_along_axis(self.counts, all_classes(self.scores).argmax(axis=0)[None], 0)
+        total = self.counts.sum()
+        return float((total - hits.sum()) / (total - self.counts.sum(axis=1).max() or 1.0))
+
 
 def best_share(first: HeldOut, second: HeldOut) -> float:
     """Return the first's share in the best blend of two fits that held out the same points."""

@@ -21,6 +21,13 @@ _MAX_SECOND_SIZE = 500
 _FUNCTIONS_PER_FREEDOM = 2
 _CROWDED = 0.7  # a fit that uses this share of its functions wants an unknown number more
 _FULL = 0.9  # a fit that uses this share says little about how a larger one should be tuned
+# Classes count as separable where a trial makes under this share of a constant guess's mistakes.
+_SEPARABLE = 0.1
+# Their size is this times √(features × classes), and at least the minimum. On five Gaussian
+# classes in ten features, more than 500 functions gained nothing.
+_SEPARABLE_SIZE_FACTOR = 70
+_MIN_SEPARABLE_SIZE = 500
+_SOLVED = 0.002  # under this share, no stretch and no larger basis could show a gain
 _MIN_SHARE = 1 / 8
 _MAX_CROSS_FEATURES = 100
 _LENGTH_STEP = 3.0
@@ -62,12 +69,24 @@ class _Trial:
     def share_used(self) -> float:
         return self.fit.degrees_of_freedom / self.fit.basis.size
 
+    @property
+    def mistakes(self) -> float:
+        return self.fit.held_out.relative_mistakes()
+
     def wanted_size(self, population: float) -> int:
         """Functions far beyond those that the data can pay for would only cost time."""
         # A trial that uses nearly all of its functions understates what it wanted.
         freedom = self.fit.degrees_of_freedom / max(1 - self.share_used**2, 0.01)
         growth = (population / len(self.pilot)) ** (1 / 3)
-        return max(int(_FUNCTIONS_PER_FREEDOM * freedom * growth), _MIN_FINAL_SIZE)
+        size = max(_FUNCTIONS_PER_FREEDOM * freedom * growth, _MIN_FINAL_SIZE)
+        # With no noise, squared error would pay for any number of functions, though few labels
+        # are left to gain. Each row costs size², which is then held in step with the table's width.
+        if self.mistakes < _SOLVED:
+            size = min(size, _CHECK_SIZE)
+        elif self.mistakes < _SEPARABLE:
+            width = len(self.coordinates) * len(self.pilot.counts)
+            size = min(size, max(_SEPARABLE_SIZE_FACTOR * width**0.5, _MIN_SEPARABLE_SIZE))
+        return int(size)
 
 
 def fit_finalists(
@@ -89,7 +108,8 @@ def fit_finalists(
         kernel = best_map(MaternLandmarks, _TRIAL_SIZE)
         kernel = kernel.enlarged() if kernel.share_used > _FULL else kernel
         kernel = _tune_length(kernel, _LENGTH_STEP, 1 / _LENGTH_STEP)
-        leaders.append(_tune_stretch(kernel, leaders) if few_features else kernel)
+        may_gain = few_features and kernel.mistakes >= _SOLVED
+        leaders.append(_tune_stretch(kernel, leaders) if may_gain else kernel)
 
     if min(leaders, key=_Trial.loss).share_used > _CROWDED:
         leaders = [leader.enlarged() for leader in leaders]

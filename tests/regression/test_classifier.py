@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_blobs
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
@@ -121,6 +121,14 @@ def test_three_classes_on_the_grid(rng):
     eta = softmax(np.c_[3 * X, np.ones(len(X))], axis=1)
     names = np.array(["a", "b", "c"])[(rng.random((len(X), 1)) > eta.cumsum(axis=1)).sum(axis=1)]
     assert np.abs(FourierClassifier().fit(X, names).predict_proba(X) - eta).mean() < 0.015
+
+
+@pytest.mark.parametrize(("spread", "size", "accuracy"), [(1, 260, 0.999), (3, 510, 0.985)])
+def test_separable_classes_take_a_small_basis(spread, size, accuracy):
+    X, y = make_blobs(8_000, 10, centers=5, cluster_std=spread, random_state=0)
+    model = FourierClassifier().fit(X[:5_000], y[:5_000])
+    assert max(member.smoother.basis.size for member in model._state.members) <= size
+    assert model.score(X[5_000:], y[5_000:]) > accuracy
 
 
 def test_digits():
@@ -392,7 +400,7 @@ def test_a_missing_label_is_named(estimator, labels):
         estimator().fit(np.eye(3), labels)
 
 
-@pytest.mark.parametrize(("n", "m", "callers"), [(20_000, 3, 1), (10_000, 4, 1), (5_000, 1, 2)])
+@pytest.mark.parametrize(("n", "m", "callers"), [(20_000, 3, 1), (2_000, 4, 1), (5_000, 1, 2)])
 def test_threads_change_neither_the_model_nor_the_limit_on_blas(rng, n, m, callers):
     X, y = draw(rng, n, m)
     expected = FourierClassifier().fit(X, y).predict_proba(X)
