@@ -2,28 +2,15 @@
 
 import argparse
 import re
-from collections.abc import Iterable
-from contextlib import closing
+import warnings
+from importlib import import_module
 
 from benchmarks.measure import duration, markdown, write_table
-from benchmarks.survey.race import Race
-from benchmarks.survey.runner import PEER_SECONDS, Result, Runner, races_of
+from benchmarks.survey.race import Race, Result, run
+from knncut.precompile import compile_all
 
-AREAS = [
-    "commands",
-    "continuum",
-    "cuts",
-    "estimators",
-    "graphs",
-    "methods",
-    "plots",
-    "regression",
-]
-HEADER = ["Call", "Sizes", "Time", "Fastest peer", "Faster by", "Peak MB; peer's", "Score; peer's"]
-
-
-def _each(cells: Iterable[str]) -> str:
-    return " / ".join(cells)
+AREAS = ["clustering", "graphs", "estimators", "commands"]
+HEADER = ["Job", "Peer", "Rows", "Time", "Faster by", "MB; peer's", "Score; peer's"]
 
 
 def _count(size: int) -> str:
@@ -33,27 +20,19 @@ def _count(size: int) -> str:
 
 def _ratio(ours: Result, peer: Result) -> str:
     ratio = peer.seconds / ours.seconds
-    text = f"{ratio:.0f}" if ratio >= 10 else f"{ratio:.2g}" if ratio < 1 else f"{ratio:.1f}"
-    return f">{text}" if peer.seconds == PEER_SECONDS else f"**{text}**" if ratio < 1 else text
+    return f"{ratio:.0f}" if ratio >= 10 else f"**{ratio:.2g}**" if ratio < 1 else f"{ratio:.1f}"
 
 
-def _row(race: Race, outcomes: list[tuple[Result, Result]]) -> list[str]:
-    sides = list(zip(*outcomes, strict=True))
-    memory = "; ".join(
-        _each("–" if run.extra_bytes is None else f"{run.extra_bytes / 1e6:.0f}" for run in side)
-        for side in sides
-    )
-    scores = "; ".join(
-        _each("–" if run.score is None else f"{run.score:.3g}" for run in side) for side in sides
-    )
+def _row(race: Race, results: list[tuple[Result, Result]]) -> list[str]:
+    ours, peer = results[-1]
     return [
         race.name,
-        _each(map(_count, race.sizes[: len(outcomes)])),
-        _each(duration(run.seconds) for run in sides[0]),
-        ", ".join(dict.fromkeys(run.caller for run in sides[1])),
-        _each(_ratio(*outcome) for outcome in outcomes),
-        memory,
-        race.score_name and f"{race.score_name} {scores}",
+        race.peer_name,
+        " / ".join(map(_count, race.sizes[: len(results)])),
+        " / ".join(duration(result.seconds) for result, _ in results),
+        " / ".join(_ratio(*pair) for pair in results),
+        f"{ours.extra_bytes / 1e6:.0f}; {peer.extra_bytes / 1e6:.0f}",
+        race.score_name and f"{race.score_name} {ours.score:.3g}; {peer.score:.3g}",
     ]
 
 
@@ -61,18 +40,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.survey", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=AREAS, default=AREAS)
     parser.add_argument("--match", default="", help="run the races whose names match this pattern")
-    parser.add_argument("--sizes", type=int, help="run only this many of the sizes")
+    parser.add_argument("--small", action="store_true", help="run only the small size of each")
     parser.add_argument("--write", action="store_true", help="update the tables under docs/")
     arguments = parser.parse_args()
-    if arguments.write and (arguments.match or arguments.sizes):
-        parser.error("--write replaces whole tables, so it cannot go with --match or --sizes")
+    if arguments.write and (arguments.match or arguments.small):
+        parser.error("--write replaces whole tables, so it cannot go with --match or --small")
+    warnings.simplefilter("ignore")
+    if not arguments.small:
+        compile_all()  # A large input may need kernels that a small one does not.
     for area in arguments.only:
         rows = []
-        with closing(Runner(area)) as runner:
-            for number, race in enumerate(races_of(area)):
-                if re.search(arguments.match, race.name):
-                    rows.append(_row(race, runner.run(number, arguments.sizes)))
-                    print(" | ".join(rows[-1]), flush=True)
+        for race in import_module(f"benchmarks.survey.{area}").RACES:
+            if re.search(arguments.match, race.name):
+                rows.append(_row(race, run(race, 1 if arguments.small else 2)))
+                print(" | ".join(rows[-1]), flush=True)
         if arguments.write:
             write_table(f"survey-{area}", markdown(HEADER, rows))
 

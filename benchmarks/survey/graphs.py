@@ -1,105 +1,130 @@
-"""Graphs from points, beside the fastest libraries' searches for the neighbours alone."""
+"""Building, reading and drawing graphs, and the other ways to cut one."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from scipy import sparse
 from scipy.spatial import KDTree
+from sklearn.cluster import KMeans
+from sklearn.manifold import spectral_embedding
+from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.neighbors import NearestNeighbors
 
 import knncut
-from benchmarks.data import box
-from benchmarks.inputs import CASES
-from benchmarks.survey.race import Heat, Race
+from benchmarks import peers
+from benchmarks.survey.clustering import INPUTS, LARGE, SMALL
+from benchmarks.survey.commands import edge_list
+from benchmarks.survey.race import Calls, Race
+from knncut.files import read_graph
 
-SIZES = (2_000, 20_000, 200_000)
-_DEGREE = 20
+EIGHT = "10 clusters in 8-D"
 _RECALL_SAMPLE = 200
 
 
-def _scipy(X: np.ndarray, k: int, period: float | None = None, norm: float = 2) -> np.ndarray:
+def _tree_search(X: np.ndarray, metric: str) -> np.ndarray:
     """Queries go in the tree's order, which is much faster."""
-    tree = KDTree(X, balanced_tree=False, compact_nodes=False, boxsize=period)
-    neighbors = np.empty((len(X), k + 1), dtype=np.intp)
-    neighbors[tree.indices] = tree.query(X[tree.indices], k + 1, p=norm, workers=-1)[1]
+    tree = KDTree(X, balanced_tree=False, compact_nodes=False)
+    neighbors = np.empty((len(X), peers.K + 1), dtype=np.intp)
+    neighbors[tree.indices] = tree.query(X[tree.indices], peers.K + 1, workers=-1)[1]
     return neighbors
 
 
-def _scikit_learn(X: Any, k: int, metric: str) -> np.ndarray:
-    return NearestNeighbors(n_neighbors=k, metric=metric, n_jobs=-1).fit(X).kneighbors()[1]
+def _brute_search(X: Any, metric: str) -> np.ndarray:
+    return NearestNeighbors(n_neighbors=peers.K, metric=metric, n_jobs=-1).fit(X).kneighbors()[1]
 
 
-def _descent(X: np.ndarray, k: int) -> np.ndarray:
-    from pynndescent import NNDescent
-
-    return NNDescent(X, n_neighbors=k + 1, n_jobs=-1, low_memory=False).neighbor_graph[0]
-
-
-def _nearest(X: Any, k: int = 10, metric: str = "euclidean", n_clusters: int = 0) -> Heat:
-    def recall(found: Any) -> float:
-        index = NearestNeighbors(n_neighbors=k + 1, metric=metric, algorithm="brute").fit(X)
+def _search(name: str, peer: str, sizes: tuple[int, int]) -> Race:
+    def prepare(n_rows: int) -> Calls:
+        X, _, options = INPUTS[name](n_rows)
+        metric = options.get("metric", "euclidean")
+        index = NearestNeighbors(n_neighbors=peers.K + 1, metric=metric, algorithm="brute").fit(X)
         true = index.kneighbors(X[:_RECALL_SAMPLE])[1][:, 1:]
-        if isinstance(found, knncut.Graph):
-            found = found.adjacency[:_RECALL_SAMPLE].tolil().rows
-        return np.mean([np.isin(*pair) for pair in zip(true, found, strict=False)])
 
-    peers = {"scikit-learn": partial(_scikit_learn, X, k, metric)}
-    if not sparse.issparse(X) and X.shape[1] <= 16:
-        peers["SciPy"] = partial(_scipy, X, k, norm=1 if metric == "manhattan" else 2)
-    elif not sparse.issparse(X):
-        peers["pynndescent"] = partial(_descent, X, k)
-    return Heat(partial(knncut.knn_graph, X, k, metric=metric), peers, recall)
+        def recall(found: Any) -> float:
+            if isinstance(found, knncut.Graph):
+                found = found.adjacency[:_RECALL_SAMPLE].tolil().rows
+            return np.mean([np.isin(*pair) for pair in zip(true, found, strict=False)])
 
+        search = partial(_tree_search if peer == "KDTree" else _brute_search, X, metric)
+        return Calls(partial(knncut.knn_graph, X, metric=metric), search, recall)
 
-def _case(name: str, n_rows: int) -> Heat:
-    case = CASES[name](n_rows)
-    return _nearest(case.X, **case.options)
+    return Race(f"`knn_graph`: {name}", peer, sizes, prepare, "recall")
 
 
-def _periodic(n_rows: int) -> Heat:
-    X = np.random.default_rng(3).random((n_rows, 3))
-    return Heat(partial(knncut.knn_graph, X, period=1), {"SciPy": partial(_scipy, X, 10, 1)})
+def _read(n_vertices: int) -> Calls:
+    import igraph
+
+    path = str(edge_list(n_vertices)[0])
+    return Calls(partial(read_graph, path), partial(igraph.Graph.Read_Ncol, path, directed=False))
 
 
-def _within(n_columns: int, n_rows: int) -> Heat:
-    X = box(n_rows, n_columns, seed=3)
-    radius = np.median(NearestNeighbors().fit(X).kneighbors(X[:100], _DEGREE)[0][:, -1])
-
-    def by_scipy() -> sparse.csr_array:
-        pairs = KDTree(X, balanced_tree=False).query_pairs(radius, output_type="ndarray")
-        upper = sparse.csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(n_rows, n_rows))
-        return upper + upper.T
-
-    index = NearestNeighbors(radius=radius, n_jobs=-1)
-    peers = {"scikit-learn": lambda: index.fit(X).radius_neighbors_graph()}
-    return Heat(
-        partial(knncut.epsilon_graph, X, radius),
-        {"SciPy": by_scipy, **peers} if n_columns <= 16 else peers,
+def _normalized_cut(method: str, n_rows: int) -> Calls:
+    graph = knncut.knn_graph(INPUTS[EIGHT](n_rows).X)
+    return Calls(
+        lambda: knncut.normalized_cut(graph, n_clusters=10, method=method).labels,
+        partial(peers.spectral, graph, 10, "amg"),
+        lambda labels: knncut.cut_value(graph, labels, "normalized"),
     )
 
 
+def _embedding(n_rows: int) -> Calls:
+    graph = knncut.knn_graph(INPUTS[EIGHT](n_rows).X)
+    adjacency = sparse.csr_matrix(graph.adjacency)
+    return Calls(
+        partial(knncut.spectral_embedding, graph, 9, normalized=True),
+        partial(spectral_embedding, adjacency, n_components=9, eigen_solver="amg"),
+    )
+
+
+def _scan(n_rows: int) -> Calls:
+    (X, truth, _), counts = INPUTS[EIGHT](n_rows), range(2, 21)
+
+    def ours() -> np.ndarray:
+        found = knncut.scan(X, counts=counts)
+        return found.cuts[found.best].labels
+
+    def by_silhouette() -> np.ndarray:
+        tried = (KMeans(count, random_state=0).fit_predict(X) for count in counts)
+        return max(tried, key=partial(silhouette_score, X, sample_size=2000, random_state=0))
+
+    return Calls(ours, by_silhouette, partial(adjusted_rand_score, truth))
+
+
+def _drawn(draw: Callable[..., Any]) -> None:
+    figure = Figure(figsize=(7, 5))
+    draw(ax=figure.subplots())
+    FigureCanvasAgg(figure).draw()
+
+
+def _picture(n_rows: int) -> Calls:
+    X = knncut.datasets.dumbbell().sample(n_rows)
+    cut = knncut.cluster(X, 2, effort="fast")
+
+    def scatter(ax: Axes) -> None:
+        ax.scatter(*X.T, c=cut.labels, s=2, linewidths=0)
+
+    return Calls(partial(_drawn, partial(knncut.plot.clusters, cut, X)), partial(_drawn, scatter))
+
+
 RACES = [
+    _search("2 clusters in 3-D", "KDTree", (2_000, 1_000_000)),
+    _search(EIGHT, "KDTree", (2_000, 100_000)),
+    _search("Embeddings in 384-D", "NearestNeighbors", SMALL),
+    _search("Sparse text, cosine", "NearestNeighbors", (2_000, 10_000)),
+    Race("`read_graph`: an edge list", "igraph", LARGE, _read),
     *(
-        Race(f"`knn_graph`: {name}", SIZES, partial(_case, name), "Recall")
-        for name in [
-            "2 clusters in 3-D",
-            "10 clusters in 2-D, k = 100",
-            "10 clusters in 8-D",
-            "10 clusters in 12-D",
-            "10 clusters in 50-D",
-            "10 clusters in 1,000-D",
-            "Noise in 20-D",
-            "Sparse text, cosine",
+        Race(name, "SpectralClustering", (2_000, 50_000), partial(_normalized_cut, method), "value")
+        for name, method in [
+            ("`normalized_cut`", "multilevel"),
+            ('`method="spectral"`', "spectral"),
         ]
     ),
-    Race(
-        "`knn_graph`: Manhattan, 3-D",
-        SIZES,
-        lambda n: _nearest(box(n, 3), metric="manhattan"),
-        "Recall",
-    ),
-    Race("`knn_graph`: periodic, 3-D", SIZES, _periodic),
-    Race("`epsilon_graph`: 3-D", SIZES, partial(_within, 3)),
-    Race("`epsilon_graph`: 50-D", (500, 5_000, 50_000), partial(_within, 50)),
+    Race("`spectral_embedding`", "scikit-learn (amg)", (2_000, 50_000), _embedding),
+    Race("`scan` of 2 to 20 clusters", "k-means and silhouettes", SMALL, _scan, "ARI"),
+    Race("`plot.clusters`", "matplotlib's scatter", (2_000, 500_000), _picture),
 ]
