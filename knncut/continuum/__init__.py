@@ -12,7 +12,7 @@ from knncut.continuum.partition import ContinuumCut, cheeger
 from knncut.continuum.study import Study, cheeger_study, gtv_study
 from knncut.continuum.transport import tl1_distance
 from knncut.continuum.variation import weighted_tv
-from knncut.neighbors.theory import theory_k
+from knncut.graph.theory import theory_k
 
 __all__ = [
     "ContinuumCut",
