@@ -1,11 +1,13 @@
 """Builds graphs from points, or from the distances between them."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
 from knncut.graph.canonical import MAX_ENTRIES, Canonical, find_components
+from knncut.graph.clumps import find_clumps
 from knncut.graph.distances import DistanceIndex
 from knncut.graph.edges import NEIGHBORS_PER_TASK, WEIGHTINGS, connect_neighbors, weigh_copies
 from knncut.graph.geometry import Geometry, Links, as_lengths, median_reach
@@ -125,6 +127,20 @@ def graph_of_index(
 ) -> Graph:
     """The k-NN graph of an index's points. `metric` and `period` are those of the index."""
     k, rows = _fit_k(k, index), RowMap(index.point_of_row).weighted(sample_weight, "sample_weight")
+    return Graph.of(
+        _build(index, rows, k, weights, bool(mutual), workers, metric=metric, period=period)
+    )
+
+
+def _build(
+    index: Index | DistanceIndex,
+    rows: RowMap,
+    k: int,
+    weights: str,
+    mutual: bool,
+    workers: Workers,
+    **space: Any,
+) -> Canonical:
     neighbors: Integers = np.empty((1, 0), dtype=np.int32)
     lengths: Floats = np.empty((1, 0), dtype=np.float32)
     edges, unit, intrinsic_dim = sparse.csr_array((1, 1)), 1.0, None
@@ -135,9 +151,18 @@ def graph_of_index(
         edges = connect_neighbors(neighbors, distances, weights, mutual, workers)
     if weights != "binary":
         edges = weigh_copies(edges, rows.copies)
-    facts = {"k": k, "weights": weights, "mutual": bool(mutual), "intrinsic_dim": intrinsic_dim}
-    facts |= {"neighbors": neighbors, "lengths": lengths, "metric": metric, "period": period}
-    return _assemble(index, edges, rows, unit, workers, **facts)
+    facts = {"k": k, "weights": weights, "mutual": mutual, "intrinsic_dim": intrinsic_dim, **space}
+    graph = _assemble(
+        index, edges, rows, unit, workers, neighbors=neighbors, lengths=lengths, **facts
+    )
+
+    if graph.geometry is None or (clump := find_clumps(graph.geometry)) is None:
+        return graph
+    # Each clump is represented by its first vertex, and clumps are numbered in that order.
+    if (coarse := index.subset(RowMap(clump).first_row, workers)) is None:
+        return graph
+    members = RowMap(coarse.point_of_row[clump], rows.copies.astype(np.float64))
+    return replace(graph, clumps=_build(coarse, members, k, weights, mutual, workers, **space))
 
 
 def epsilon_graph(
@@ -184,7 +209,7 @@ def epsilon_graph(
         no_lists = np.empty((index.n_points, 0), dtype=np.int32)
         facts = {"radius": radius, "weights": "binary", "metric": metric, "period": period}
         facts |= {"neighbors": no_lists, "lengths": no_lists.astype(np.float32)}
-        return _assemble(index, edges, RowMap(index.point_of_row), unit, workers, **facts)
+        return Graph.of(_assemble(index, edges, RowMap(index.point_of_row), unit, workers, **facts))
 
 
 def as_graph(
@@ -279,10 +304,10 @@ def _assemble(
     unit: float,
     workers: Workers,
     **facts: Any,
-) -> Graph:
+) -> Canonical:
     """Find the components and their links. `unit` is in the index's scale."""
     component = find_components(edges)
     first, second, gaps = find_links(index, component, workers)
     links = Links(first, second, as_lengths(gaps, unit))
     facts |= {"unit": unit / index.scale, "exact": bool(index.exact), "dim": index.n_columns}
-    return Graph.of(Canonical(edges, component, rows, Geometry(links=links, **facts)))
+    return Canonical(edges, component, rows, Geometry(links=links, **facts))

@@ -19,13 +19,15 @@ MAX_ENTRIES = 2**32 - 2
 class Canonical:
     """Symmetric edges, between vertices whose order ignores the order of the rows.
 
-    `geometry` is None for a supplied graph, which has no distances.
+    `geometry` is None for a supplied graph, which has no distances. Where the points come in clumps
+    of near-copies, `clumps` is the graph that treats those as copies; its rows are these vertices.
     """
 
     edges: sparse.csr_array
     component: Integers
     rows: RowMap
     geometry: Geometry | None
+    clumps: "Canonical | None" = None
 
     def __post_init__(self) -> None:
         if self.edges.nnz > MAX_ENTRIES:

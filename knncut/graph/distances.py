@@ -61,6 +61,14 @@ class DistanceIndex:
         nearest, distances = self._nearest_outside(group, 1)
         return nearest[points, 0], distances[points, 0]
 
+    def subset(self, points: Integers, workers: Workers) -> "DistanceIndex | None":
+        """The index of some points alone, or None if they lack the distances between them."""
+        if sparse.issparse(self._matrix):
+            return None
+        rows = RowMap(self.point_of_row).first_row[points]
+        matrix = self._matrix[np.ix_(rows, rows)]
+        return DistanceIndex(matrix) if np.isfinite(matrix).mean() > 0.5 else None
+
     def _both_ways(self) -> Iterator[Block]:
         """The matrix in blocks of rows. A sparse one may list a pair in one direction only."""
         yield from _blocks(self._matrix)

@@ -160,7 +160,7 @@ class Graph:
 
     def with_edges(self, edges: sparse.csr_array) -> Self:
         """This graph with other weights on `canonical.edges`. This is for knncut's own use."""
-        return self.of(replace(self.canonical, edges=edges))
+        return self.of(replace(self.canonical, edges=edges, clumps=None))
 
     def __setattr__(self, name: str, value: object) -> None:
         if name == "canonical":

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ FilePath = str | os.PathLike[str]
 
 FORMAT = "knncut graph"
 VERSION = 2
+_CLUMPS = "clumps_"
 # The fields of a `Geometry` that the header holds, with their types in JSON.
 _FACTS: dict[str, Any] = {
     "unit": int | float,
@@ -36,23 +38,31 @@ _FACTS: dict[str, Any] = {
 
 def write_graph(path: FilePath, graph: Canonical) -> None:
     """Write the graph in the current format."""
-    header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "nodes": graph.rows.names}
-    arrays: dict[str, Any] = {
-        "indptr": graph.edges.indptr,
-        "indices": graph.edges.indices,
-        "weights": graph.edges.data,
-        "vertex_of_row": graph.rows.vertex_of_row,
-    }
-    if graph.rows.weights is not None:
-        arrays["row_weights"] = graph.rows.weights
-    if geometry := graph.geometry:
-        header |= {name: getattr(geometry, name) for name in _FACTS}
-        header["metric"] = "custom" if callable(geometry.metric) else geometry.metric
-        arrays |= {"neighbors": geometry.neighbors, "lengths": geometry.lengths}
-        arrays |= {"links": np.array(geometry.links[:2]), "link_lengths": geometry.links.lengths}
+    arrays: dict[str, Any] = {}
+    header = {"format": FORMAT, "version": VERSION, **_take_apart(graph, arrays, prefix="")}
     arrays["header"] = np.frombuffer(json.dumps(header, default=_plain).encode(), dtype=np.uint8)
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, **arrays)
+
+
+def _take_apart(graph: Canonical, arrays: dict[str, Array], prefix: str) -> dict[str, Any]:
+    """Add the graph's arrays to `arrays`, and return the rest of it."""
+    header: dict[str, Any] = {"nodes": graph.rows.names}
+    own = {
+        "indptr": graph.edges.indptr,
+        "indices": graph.edges.indices,
+        "weights": graph.edges.data,
+    }
+    own |= {"vertex_of_row": graph.rows.vertex_of_row, "row_weights": graph.rows.weights}
+    if geometry := graph.geometry:
+        header |= {name: getattr(geometry, name) for name in _FACTS}
+        header["metric"] = "custom" if callable(geometry.metric) else geometry.metric
+        own |= {"neighbors": geometry.neighbors, "lengths": geometry.lengths}
+        own |= {"links": np.array(geometry.links[:2]), "link_lengths": geometry.links.lengths}
+    arrays |= {prefix + name: array for name, array in own.items() if array is not None}
+    if graph.clumps is not None:
+        header["clumps"] = _take_apart(graph.clumps, arrays, prefix + _CLUMPS)
+    return header
 
 
 def read_stored(path: FilePath) -> Canonical:
@@ -154,6 +164,11 @@ def _graph_of(archive: Any, header: dict[str, Any]) -> Canonical:
     _require(len(copies) == n_vertices > 0 and copies.all(), "a vertex has no row")
     if graph.geometry is not None:
         _check_geometry(graph.geometry, graph.component)
+    if "clumps" in header:
+        own = {name.removeprefix(_CLUMPS): archive[name] for name in archive if _CLUMPS in name}
+        clumps = _graph_of(own, header["clumps"] | {"version": VERSION})
+        _require(clumps.rows.n_rows == n_vertices and clumps.geometry, "its clumps do not fit")
+        graph = replace(graph, clumps=clumps)
     return graph
 
 
