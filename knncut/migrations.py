@@ -6,6 +6,7 @@ class whose attributes have changed has its `__setstate__` call a function here.
 `import knncut` loads this module, so each function imports what it needs.
 """
 
+import inspect
 import sys
 from functools import partial
 from importlib import import_module
@@ -20,8 +21,26 @@ _MOVED = {
     "knncut.counts.scan.Scan": "knncut.scans.Scan",
     "knncut.cuts.result.Cut": "knncut.selection.cut.Cut",
     "knncut.neighbors.links.Links": None,
-    "knncut.solvers.laplacian.kernels.Grid": "knncut.linalg.kernels.Grid",
+    "knncut.neighbors.query.PointIndex": None,
+    "knncut.solvers.laplacian.kernels.Grid": None,
     "knncut.solvers.multilevel.kernels.model.Level": None,
+}
+# The attributes that a fit set up to 0.2.0.
+_OLD_RESULTS = {
+    *("graph_", "n_features_in_", "feature_names_in_", "_index", "_row_of_vertex"),
+    *("cut_", "labels_", "value_", "n_clusters_", "_labels", "_confidence"),
+    *("classes_", "transduction_", "label_distributions_", "_codes", "_known"),
+    *("function_", "lam_", "_has_own_weights", "std_", "tau_", "_task", "_seed", "_probit"),
+    *(
+        "_prior",
+        "_precision",
+        "_noise",
+        "_sharpness",
+        "_label_sharpness",
+        "_mode",
+        "_variance",
+        "_doubt",
+    ),
 }
 
 
@@ -66,6 +85,11 @@ def _find_old_class(module: ModuleType, name: str) -> type:
     return getattr(import_module(home), new_name)
 
 
+def install() -> None:
+    """Let `pickle` and joblib find the old classes."""
+    sys.meta_path.insert(0, _OldModuleFinder())
+
+
 def upgrade_graph(state: State) -> State:
     """Up to 0.2.0 a graph kept no lengths, and how it was built was in its own attributes."""
     from knncut.graph.storage import upgrade_version_1
@@ -76,6 +100,80 @@ def upgrade_graph(state: State) -> State:
     return {"canonical": upgrade_version_1(old["edges"], old["vertex_of_row"], old["links"], state)}
 
 
-def install() -> None:
-    """Let `pickle` and joblib find the old classes."""
-    sys.meta_path.insert(0, _OldModuleFinder())
+def upgrade_estimator(estimator: Any, state: State) -> State:
+    """Up to 0.2.0 the results of a fit were loose attributes, and now they are `_fitted`."""
+    from knncut.estimators.clustering import CutClustering, FittedClustering
+    from knncut.learning.base import FittedClassifier
+
+    defaults = inspect.signature(type(estimator)).parameters.values()
+    upgraded = {each.name: each.default for each in defaults if each.default is not each.empty}
+    if "graph_" not in state:
+        return upgraded | state
+    upgraded |= {name: value for name, value in state.items() if name not in _OLD_RESULTS}
+    # A fit that failed could leave the graph of one X beside the results of another.
+    if (
+        len(state.get("labels_", ())) + len(state.get("transduction_", ()))
+        != state["graph_"].n_rows
+    ):
+        return upgraded
+    if isinstance(estimator, CutClustering):
+        labels = state["_labels" if "_labels" in state else "labels_"].astype("int64")
+        upgraded["_fitted"] = FittedClustering(_fitted_input(state), state["cut_"], labels)
+    else:
+        distributions, codes = state["label_distributions_"], state.get("_codes")
+        if codes is None:
+            codes = distributions.argmax(axis=1)
+            codes[~state["_known"]] = -1
+        details = (
+            _posterior(state) if "_task" in state else state.get("function_", state.get("lam_"))
+        )
+        upgraded["_fitted"] = FittedClassifier(
+            _fitted_input(state),
+            state["classes_"],
+            state["unlabeled"],
+            distributions,
+            codes,
+            details,
+        )
+    return upgraded
+
+
+def _fitted_input(state: State) -> Any:
+    from knncut.estimators.fitted import FittedInput
+    from knncut.estimators.voting import Voters
+    from knncut.graph.theory import theory_k
+    from knncut.neighbors.index import Index
+
+    graph, n_features, voters = state["graph_"], state.get("n_features_in_"), None
+    if (old_index := state["_index"]) is not None:
+        rows, distinct = old_index._source
+        # Unless they were large, only the distinct rows were kept, in the order of the vertices.
+        rows = graph.canonical.rows.to_rows(rows) if isinstance(distinct, slice) else rows
+        index = Index.__new__(Index)
+        vars(index).update(_rows=rows, _metric=old_index._metric, _period=None)
+        voters = Voters(index, graph.k or 1, state["weights"])
+    elif n_features and state["affinity"] == "precomputed_nearest_neighbors":
+        k = theory_k(n_features) if state["n_neighbors"] == "theory" else state["n_neighbors"]
+        voters = Voters(graph.canonical.rows, k, state["weights"])
+    return FittedInput(graph, voters, n_features, state.get("feature_names_in_"))
+
+
+def _posterior(state: State) -> Any:
+    """The results are kept, and the solver behind them is set up again."""
+    from knncut.learning.bayesian import FITTING_MODES, FittedPosterior
+    from knncut.learning.precision import Precision
+    from knncut.learning.prior import Prior
+    from knncut.runtime.workers import Workers
+
+    task, seed, sharpness = state["_task"], state["_seed"], state["_sharpness"]
+    vertices = task.labeled.nonzero()[0]
+    if "_prior" in state:  # 0.1.0
+        old_prior, sharpness = state["_prior"], sharpness[vertices]
+        noise = task.n_votes.sum() / state["_label_sharpness"].sum()
+    else:
+        old_prior, noise = state["_precision"].prior, state["_noise"]
+    with Workers() as workers:
+        prior = Prior(task, old_prior.alpha, old_prior.tau, FITTING_MODES, seed, workers)
+        precision = Precision(prior, vertices, workers)
+    results = (state[name] for name in ("_mode", "_variance", "_doubt"))
+    return FittedPosterior(task, precision, state["_probit"], seed, noise, sharpness, *results)

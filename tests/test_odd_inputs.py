@@ -186,7 +186,7 @@ def test_the_order_of_the_rows_does_not_matter(seed):
         return
     order = rng.permutation(len(X))
     model = knncut.CutClustering(3, n_neighbors=6, **recipe).fit(X[order])
-    assert same_partition(knncut.balanced_cut(whole, n_clusters=3).labels[order], model.labels_)
+    assert same_partition(knncut.cluster(whole, 3).labels[order], model.labels_)
     assert np.array_equal(model.predict(X[order]), model.labels_)
     assert set(model.predict(X[:50] * 1.01 + 0.1)) <= {0, 1, 2}
 

@@ -1,19 +1,63 @@
 """Clustering by a balanced cut, as a scikit-learn estimator."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
-from sklearn.utils.validation import check_is_fitted
 
-from knncut.api import balanced_cut, choose_n_clusters, is_auto
+from knncut.api import balanced_cut, cluster
 from knncut.estimators.base import GraphEstimator
 from knncut.estimators.confidence import confidence
-from knncut.estimators.kernels import Poll, average_agreeing, vote
+from knncut.estimators.fitted import Fitted, fitted_attribute
+from knncut.estimators.kernels import Poll, average_agreeing
+from knncut.estimators.voting import vote
 from knncut.graph.build import NeighborCount
-from knncut.points.cloud import Metric
+from knncut.points.metrics import Metric
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import RandomState
+from knncut.selection.cut import Cut
+
+
+@dataclass(frozen=True, eq=False)
+class FittedClustering(Fitted):
+    """The cut, and a copy of its labels that the user cannot reach."""
+
+    cut: Cut
+    labels: Integers
+
+    @cached_property
+    def n_clusters(self) -> int:
+        """The number of clusters."""
+        return int(self.labels.max()) + 1
+
+    @cached_property
+    def confidence(self) -> Floats:
+        """The `confidence_` of each row."""
+        return confidence(replace(self.cut, labels=self.labels))
+
+    @cached_property
+    def reach(self) -> Floats:
+        """The length from each row to its k-th neighbour."""
+        graph = self.input.graph.canonical
+        assert graph.geometry is not None
+        return graph.rows.to_rows(graph.geometry.reach)
+
+    def vote(self, poll: Poll) -> Integers:
+        """The cluster of each polled point."""
+        return vote(poll, self.labels, self.n_clusters)
+
+    def average_confidence(self, poll: Poll) -> Floats:
+        """The confidence of each polled point."""
+        winners = self.vote(poll)
+        average_agreeing(
+            poll, self.labels, winners, self.confidence, means := np.empty(len(winners))
+        )
+        if len(poll.lengths):
+            ratios = (poll.lengths / self.reach[poll.rows]).reshape(len(means), -1).min(axis=1)
+            means /= np.maximum(ratios, 1) ** 2
+        return means
 
 
 class CutClustering(ClusterMixin, GraphEstimator):
@@ -30,8 +74,10 @@ class CutClustering(ClusterMixin, GraphEstimator):
         What X holds: points; a square matrix of similarities; or a square matrix of distances to
         neighbours, as `KNeighborsTransformer` gives. A `Graph` or a networkx graph is always taken
         as it is. With a matrix, `predict` takes one with a column for each fitted row.
-    objective, method, effort, min_size, random_state, n_jobs, progress
-        See `balanced_cut`.
+    balance, effort, min_size, random_state, n_jobs, progress
+        See `cluster`.
+    objective, method : str, optional
+        Naming either one makes the cut of `balanced_cut`, in place of that of `cluster`.
     weights, mutual, metric, neighbors
         See `knn_graph`.
 
@@ -63,14 +109,22 @@ class CutClustering(ClusterMixin, GraphEstimator):
     True
     """
 
+    _fitted: FittedClustering
+    cut_ = fitted_attribute("cut")
+    labels_ = fitted_attribute("cut.labels")
+    value_ = fitted_attribute("cut.value")
+    n_clusters_ = fitted_attribute("n_clusters")
+    confidence_ = fitted_attribute("confidence")
+
     def __init__(
         self,
         n_clusters: int | Literal["auto"] = 2,
         *,
         n_neighbors: NeighborCount = 10,
         affinity: str = "nearest_neighbors",
+        balance: float = 1.0,
         objective: str | None = None,
-        method: str = "multilevel",
+        method: str | None = None,
         effort: str = "standard",
         min_size: int | None = None,
         weights: str = "gaussian",
@@ -84,6 +138,7 @@ class CutClustering(ClusterMixin, GraphEstimator):
         self.n_clusters = n_clusters
         self.n_neighbors = n_neighbors
         self.affinity = affinity
+        self.balance = balance
         self.objective = objective
         self.method = method
         self.effort = effort
@@ -98,49 +153,33 @@ class CutClustering(ClusterMixin, GraphEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build the graph of X and cut it. `y` is ignored."""
-        names = ("objective", "method", "min_size", "random_state", "n_jobs", "progress")
+        names = ("n_clusters", "effort", "min_size", "random_state", "n_jobs", "progress")
         options = {name: getattr(self, name) for name in names}
-        graph, n_clusters = self._fit_graph(X), self.n_clusters
-        if is_auto(n_clusters):
-            points = graph if self._index is None else X
-            n_clusters = choose_n_clusters(graph, points, **options)
-        self.cut_ = balanced_cut(graph, n_clusters=n_clusters, effort=self.effort, **options)
-        self.labels_, self.value_ = self.cut_.labels, self.cut_.value
-        self.n_clusters_ = self.cut_.n_clusters
-        self._confidence: Floats | None = None
-        # Users may edit `labels_`, and kernels index by these.
-        self._labels = self.labels_.copy()
+        is_classical = self.objective is not None or self.method is not None
+        if is_classical and self.balance != 1:
+            raise ValueError("balance cannot be combined with an objective or a method.")
+        fitted_input = self._read_input(X)
+        if is_classical:
+            method = "multilevel" if self.method is None else self.method
+            cut = balanced_cut(
+                fitted_input.graph, objective=self.objective, method=method, **options
+            )
+        else:
+            cut = cluster(fitted_input.graph, balance=self.balance, **options)
+        self._fitted = FittedClustering(fitted_input, cut, cut.labels.astype(np.int64))
         return self
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "labels_" in state and "_labels" not in state:  # as version 0.1.0 pickled it
-            state["_labels"] = state["labels_"].copy()
-            state["n_clusters_"] = int(state["_labels"].max()) + 1
-        super().__setstate__(state)
-
-    @property
-    def confidence_(self) -> Floats:
-        check_is_fitted(self, "cut_")
-        if self._confidence is None:
-            self._confidence = confidence(self.cut_)
-        return self._confidence
 
     def predict(self, X: Any) -> Integers:
         """The cluster that holds most of the weight of each point's neighbours.
 
         A fitted row gets its own label, and a precomputed row with no neighbours gets -1.
         """
-        return self._poll(X, self._vote, np.int64)
+        return self._poll(X, lambda poll: self._fitted.vote(poll))
 
     def predict_confidence(self, X: Any) -> Floats:
-        """The mean `confidence_` of each point's neighbours, with 0 for those outvoted."""
-        fitted = self.confidence_
+        """The mean `confidence_` of each point's neighbours, with 0 for those outvoted.
 
-        def average(poll: Poll, means: Floats) -> None:
-            self._vote(poll, winners := np.empty(len(means), np.int64))
-            average_agreeing(poll, self._labels, winners, fitted, means)
-
-        return self._poll(X, average, float)
-
-    def _vote(self, poll: Poll, winners: Integers) -> None:
-        vote(poll, self._labels, np.zeros(self.n_clusters_ + 1), winners)
+        For a point that no fitted row has within the distance to its own k-th neighbour, it falls
+        with the square of the distance.
+        """
+        return self._poll(X, lambda poll: self._fitted.average_confidence(poll))

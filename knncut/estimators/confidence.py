@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from knncut.estimators.kernels import Poll, average_agreeing
+from knncut.estimators.kernels import average_agreeing
+from knncut.estimators.voting import poll_of_weights
 from knncut.graph.per_row import UNLABELED
 from knncut.runtime.arrays import Floats
 from knncut.selection.cut import Cut
@@ -15,10 +16,10 @@ def confidence(cut: Cut) -> Floats:
 
     It is 0 on fragments, which were placed by distance or not at all.
     """
-    edges, vertex_of_row = cut.graph.canonical.edges, cut.graph.canonical.vertex_of_row
-    labels = np.empty(edges.shape[0], dtype=np.int32)
+    edges, vertex_of_row = cut.graph.canonical.edges, cut.graph.canonical.rows.vertex_of_row
+    labels = np.empty(edges.shape[0], dtype=np.int64)
     labels[vertex_of_row] = np.where(cut.fragments, UNLABELED, cut.labels)
-    poll, has_edges = Poll(edges.indptr, edges.indices, edges.data), np.diff(edges.indptr) > 0
+    poll, has_edges = poll_of_weights(edges), np.diff(edges.indptr) > 0
     staying, longer = (labels != UNLABELED).astype(np.float64), np.empty(len(labels))
     for _ in range(_STEPS):
         average_agreeing(poll, labels, labels, staying, longer)

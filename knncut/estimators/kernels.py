@@ -2,17 +2,23 @@
 
 from typing import NamedTuple
 
-from knncut.graph.per_row import UNLABELED
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import inlined, kernel
 
+_NO_LABEL = -1
+
 
 class Poll(NamedTuple):
-    """How much each point follows each fitted row, in CSR form and in any unit."""
+    """How much each point follows each fitted row, in CSR form and in any unit.
+
+    `lengths` are the distances to those rows in the unit of the graph's `Geometry`, equally many
+    for each point. It is empty if they are not known.
+    """
 
     indptr: Integers
     rows: Integers
     weight: Floats
+    lengths: Floats
 
 
 @kernel
@@ -25,11 +31,11 @@ def vote(poll: Poll, labels: Integers, support: Floats, winners: Integers) -> No
         entries = range(poll.indptr[point], poll.indptr[point + 1])
         for entry in entries:
             support[labels[poll.rows[entry]]] += poll.weight[entry]
-        winner, most = UNLABELED, 0.0
+        winner, most = _NO_LABEL, 0.0
         for entry in entries:
             label = labels[poll.rows[entry]]
             own, support[label] = support[label], 0
-            if label != UNLABELED and (own > most or (own == most and label < winner)):
+            if label != _NO_LABEL and (own > most or (own == most and label < winner)):
                 winner, most = label, own
         winners[point] = winner
 
@@ -55,7 +61,7 @@ def _mix(poll: Poll, point: int, labels: Integers, distributions: Floats, mixtur
         mixture[column] = 0
     for entry in range(poll.indptr[point], poll.indptr[point + 1]):
         row, weight = poll.rows[entry], poll.weight[entry]
-        if labels[row] != UNLABELED:
+        if labels[row] != _NO_LABEL:
             total += weight
             for column in range(len(mixture)):
                 mixture[column] += weight * distributions[row, column]
@@ -76,11 +82,11 @@ def find_likeliest(
 ) -> None:
     """Find the top of each point's `mix`, or -1. A row's label is the top of its distribution."""
     for point in range(len(winners)):
-        winner, is_disputed = UNLABELED, False
+        winner, is_disputed = _NO_LABEL, False
         for entry in range(poll.indptr[point], poll.indptr[point + 1]):
             label = labels[poll.rows[entry]]
-            if label != UNLABELED and poll.weight[entry] > 0:
-                winner, is_disputed = label, is_disputed or UNLABELED != winner != label
+            if label != _NO_LABEL and poll.weight[entry] > 0:
+                winner, is_disputed = label, is_disputed or _NO_LABEL != winner != label
         if is_disputed:
             _mix(poll, point, labels, distributions, mixture)
             winner = 0

@@ -1,23 +1,59 @@
 """What the four classifiers share."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
-from sklearn.utils.validation import check_is_fitted
 
 from knncut.estimators.base import GraphEstimator
+from knncut.estimators.fitted import Fitted, fitted_attribute
 from knncut.estimators.kernels import Poll, find_likeliest, mix
 from knncut.graph.build import NeighborCount
+from knncut.graph.graph import Graph
 from knncut.graph.per_row import UNLABELED
 from knncut.learning.labels import decode_labels, encode_labels, read_labels
 from knncut.learning.task import Task, pose_task
-from knncut.points.cloud import Metric
+from knncut.points.metrics import Metric
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.checks import warn
 from knncut.runtime.workers import Workers
+
+# Each vertex's distribution over the classes, and the classifier's `details`.
+Learnt = tuple[Floats, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class FittedClassifier(Fitted):
+    """Each row's distribution over the classes, and its `codes`: the likeliest class, or -1.
+
+    `mark` stands for no class, and `details` is what the particular classifier keeps besides.
+    """
+
+    classes: Array
+    mark: Any
+    distributions: Floats
+    codes: Integers
+    details: Any
+
+    @cached_property
+    def transduction(self) -> Array:
+        """Each row's class."""
+        return decode_labels(self.classes, self.codes, self.mark)
+
+    def mix(self, poll: Poll) -> Floats:
+        """The distribution of each polled point."""
+        mixtures = np.empty((len(poll.indptr) - 1, len(self.classes)))
+        mix(poll, self.codes, self.distributions, mixtures)
+        return mixtures
+
+    def find_likeliest(self, poll: Poll) -> Integers:
+        """The code of each polled point."""
+        codes = np.empty(len(poll.indptr) - 1, dtype=np.int64)
+        find_likeliest(poll, self.codes, self.distributions, np.empty(len(self.classes)), codes)
+        return codes
 
 
 class GraphClassifier(ClassifierMixin, GraphEstimator):
@@ -26,6 +62,11 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
     A subclass checks its own parameters, and learns a distribution over the classes for each
     vertex of a `Task`.
     """
+
+    _fitted: FittedClassifier
+    classes_ = fitted_attribute("classes")
+    transduction_ = fitted_attribute("transduction")
+    label_distributions_ = fitted_attribute("distributions")
 
     def __init__(
         self,
@@ -57,28 +98,30 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         X : array, data frame or sparse matrix of shape (n_rows, n_columns), or a graph
             Points, labelled or not. A graph is a `Graph` or a networkx graph.
         y : array of shape (n_rows,), or a mapping from some nodes to their classes
-            Classes as text or whole numbers, and -1 (see `unlabeled`) where there is none.
+            Classes as text or whole numbers, and -1 (see `unlabeled`) or a missing value where
+            there is none. A pandas Series is matched by its index to named nodes or rows.
         """
         self._check_parameters()
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        graph = self._fit_graph(X)
-        self.classes_, codes = encode_labels(graph, y, self.unlabeled)
-        task = pose_task(graph.canonical, codes, len(self.classes_))
+        fitted_input, mark = self._read_input(X), self.unlabeled
+        graph = fitted_input.graph
+        classes, codes = encode_labels(graph, y, mark)
+        task = pose_task(graph.canonical, codes, len(classes))
         with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
-            distributions = self._learn(task, workers)
-        self.label_distributions_ = task.per_row(distributions, unknown=1 / task.n_classes)
+            distributions, details = self._learn(task, graph, classes, workers)
+        distributions = task.per_row(distributions, unknown=1 / task.n_classes)
         unknown = task.vertex_of_row == UNLABELED
-        self._codes = np.where(unknown, UNLABELED, self.label_distributions_.argmax(axis=1))
-        self.transduction_ = decode_labels(self.classes_, self._codes, self.unlabeled)
+        codes = np.where(unknown, UNLABELED, distributions.argmax(axis=1))
         if unknown.any():
             warn(
                 f"{unknown.sum():,} of {graph.n_rows:,} vertices are in components that "
-                f"hold no label, so transduction_ is {self.unlabeled!r} there. Label a vertex of "
+                f"hold no label, so transduction_ is {mark!r} there. Label a vertex of "
                 "each component to classify them."
             )
+        self._fitted = FittedClassifier(fitted_input, classes, mark, distributions, codes, details)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -86,39 +129,25 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
 
         Returns an array of shape (n_new, n_classes), with the columns in the order of `classes_`.
         """
-        check_is_fitted(self, "classes_")
-        return self._poll(X, self._mix, (float, (len(self.classes_),)))
+        return self._poll(X, lambda poll: self._fitted.mix(poll))
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each new point. A fitted row keeps its `transduction_`."""
-        codes = self._poll(X, self._find_likeliest, np.int64)
-        return decode_labels(self.classes_, codes, self.unlabeled)
+        codes = self._poll(X, lambda poll: self._fitted.find_likeliest(poll))
+        return decode_labels(self._fitted.classes, codes, self._fitted.mark)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on those rows of X that y labels."""
-        labels, known = read_labels(y, self.unlabeled)
-        weight = None if sample_weight is None else np.asarray(sample_weight)[known]
-        right = self.predict(X)[known] == labels[known]
-        return accuracy_score(np.ones_like(right), right, sample_weight=weight)
+        predicted = self.predict(X)
+        labels, rows = read_labels(y, self._fitted.mark)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(np.average(predicted[rows] == labels[rows], weights=weights))
 
     def _check_parameters(self) -> None:
         raise NotImplementedError
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_known" in state:  # as version 0.1.0 pickled it
-            likeliest = state["label_distributions_"].argmax(axis=1)
-            state["_codes"] = np.where(state.pop("_known"), likeliest, UNLABELED)
-        super().__setstate__(state)
-
-    def _learn(self, task: Task, workers: Workers) -> Floats:
+    def _learn(self, task: Task, graph: Graph, classes: Array, workers: Workers) -> Learnt:
         raise NotImplementedError
-
-    def _mix(self, poll: Poll, mixtures: Floats) -> None:
-        mix(poll, self._codes, self.label_distributions_, mixtures)
-
-    def _find_likeliest(self, poll: Poll, codes: Integers) -> None:
-        scratch = np.empty(len(self.classes_))
-        find_likeliest(poll, self._codes, self.label_distributions_, scratch, codes)
 
 
 def squeeze(values: Floats) -> Floats:

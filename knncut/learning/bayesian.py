@@ -1,13 +1,17 @@
 """Classification by the posterior under a Gaussian prior on the graph."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import log_ndtr, softmax
 from sklearn.utils.validation import check_is_fitted
 
+from knncut.estimators.fitted import fitted_attribute
 from knncut.graph.build import DEFAULT_K, NeighborCount
-from knncut.learning.base import GraphClassifier, squeeze
+from knncut.graph.graph import Graph
+from knncut.learning.base import GraphClassifier, Learnt, squeeze
 from knncut.learning.centering import margins
 from knncut.learning.chains import MAX_SAMPLED_LABELS, draw_latent
 from knncut.learning.posterior import Posterior, covariance_factor
@@ -16,8 +20,8 @@ from knncut.learning.prior import Prior
 from knncut.learning.probit import Probit, find_mode
 from knncut.learning.suggest import most_informative, rank_rows
 from knncut.learning.task import Task
-from knncut.points.cloud import Metric
-from knncut.runtime.arrays import Floats, Integers
+from knncut.points.metrics import Metric
+from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.checks import (
     RandomState,
@@ -32,12 +36,41 @@ from knncut.runtime.workers import Workers
 NOISES = ("gaussian", "probit")
 
 # Eigenvectors only speed up a fit, but they are all that suggestions see of the covariance.
-_FITTING_MODES, _SUGGESTING_MODES = 24, 64
+FITTING_MODES, _SUGGESTING_MODES = 24, 64
 # Labels this many times firmer than the prior are as good as exact, and firmer ones lose digits.
 _MAX_FIRMNESS = 1e9
 _MIN_MISFIT = 1e-14
 _MIN_DOUBT = 1e-6
 _BYTES_PER_SAMPLED_VALUE = 48
+
+
+@dataclass(frozen=True, eq=False)
+class FittedPosterior:
+    """The posterior on a task's vertices. `probit` is None under Gaussian noise.
+
+    `sharpness` is the precision of the labels at each labelled vertex, and `noise` the variance of
+    one label. `doubt` is near 0 where the class is sure.
+    """
+
+    task: Task
+    precision: Precision
+    probit: Probit | None
+    seed: int
+    noise: float
+    sharpness: Floats
+    mode: Floats
+    variance: Floats
+    doubt: Floats
+
+    @cached_property
+    def function(self) -> Floats:
+        """The mode on the rows."""
+        return squeeze(self.task.per_row(self.mode))
+
+    @cached_property
+    def std(self) -> Floats:
+        """The standard deviation on the rows."""
+        return np.where(self.task.reached, self.task.per_row(np.sqrt(self.variance)), np.inf)
 
 
 class BayesianGraphClassifier(GraphClassifier):
@@ -59,7 +92,7 @@ class BayesianGraphClassifier(GraphClassifier):
     noise : {"gaussian", "probit"}
         Whether a label is u plus noise, or the sign of that.
     unlabeled : object
-        The value in y that marks a row as unlabelled. None stands for None and NaN.
+        The value in y that marks a row as unlabelled, as a missing value also does.
     affinity, weights, mutual, metric, neighbors, random_state, n_jobs, progress
         As in `CutClustering`.
 
@@ -88,6 +121,10 @@ class BayesianGraphClassifier(GraphClassifier):
     >>> model.sample(100).shape
     (100, 9)
     """
+
+    function_ = fitted_attribute("details.function")
+    std_ = fitted_attribute("details.std")
+    tau_ = fitted_attribute("details.precision.prior.tau")
 
     def __init__(
         self,
@@ -126,23 +163,24 @@ class BayesianGraphClassifier(GraphClassifier):
 
         Returns an array of shape (n_samples, *function_.shape).
         """
-        check_is_fitted(self, "function_")
+        check_is_fitted(self)
+        fitted: FittedPosterior = self._fitted.details
         n_samples, n_steps = check_count("n_samples", n_samples), check_count("n_steps", n_steps)
-        task, generator = self._task, np.random.default_rng(check_seed(random_state))
+        task, generator = fitted.task, np.random.default_rng(check_seed(random_state))
         check_memory(
-            _BYTES_PER_SAMPLED_VALUE * n_samples * self.function_.size,
+            _BYTES_PER_SAMPLED_VALUE * n_samples * len(task.vertex_of_row) * fitted.mode.shape[1],
             f"Drawing {n_samples:,} samples",
             "Draw fewer at a time.",
         )
-        shape = (task.n_vertices, n_samples, self._mode.shape[1])
+        shape = (task.n_vertices, n_samples, fitted.mode.shape[1])
         with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
-            sharpness = task.n_votes[task.labeled] / self._noise
-            posterior = Posterior(self._precision, sharpness, workers)
-            means = self._mode[:, None]
-            if self._probit is not None:
-                _check_chain_size(self._probit)
+            sharpness = task.n_votes[task.labeled] / fitted.noise
+            posterior = Posterior(fitted.precision, sharpness, workers)
+            means = fitted.mode[:, None]
+            if fitted.probit is not None:
+                _check_chain_size(fitted.probit)
                 latent = draw_latent(
-                    posterior, self._probit, self._mode, n_samples, n_steps, generator, workers
+                    posterior, fitted.probit, fitted.mode, n_samples, n_steps, generator, workers
                 )
                 means = posterior.mean(np.hstack(list(latent))).reshape(shape)
             draws = means + posterior.draw(shape[1] * shape[2], generator).reshape(shape)
@@ -155,26 +193,18 @@ class BayesianGraphClassifier(GraphClassifier):
         component without a label comes first if it is larger than one label's share of the rows,
         and otherwise last. Fewer rows come back if fewer distinct ones are unlabelled.
         """
-        check_is_fitted(self, "function_")
-        count, task = check_count("n_rows", n_rows), self._task
+        check_is_fitted(self)
+        fitted: FittedPosterior = self._fitted.details
+        count, task = check_count("n_rows", n_rows), fitted.task
         with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
-            alpha = self._precision.prior.alpha
-            prior = Prior(task, alpha, self.tau_, _SUGGESTING_MODES, self._seed, workers)
-            factor = covariance_factor(prior, self._precision.vertices, self._sharpness)
-            total = self._variance + self._noise
-            picks = most_informative(task, factor, total, self._doubt, count, workers)
+            alpha = fitted.precision.prior.alpha
+            prior = Prior(
+                task, alpha, fitted.precision.prior.tau, _SUGGESTING_MODES, fitted.seed, workers
+            )
+            factor = covariance_factor(prior, fitted.precision.vertices, fitted.sharpness)
+            total = fitted.variance + fitted.noise
+            picks = most_informative(task, factor, total, fitted.doubt, count, workers)
         return rank_rows(self.graph_.canonical, task, picks, count)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_prior" in state:  # as version 0.1.0 pickled it
-            task, first = state["_task"], state.pop("_prior")
-            vertices = np.flatnonzero(task.labeled)
-            with Workers() as workers:
-                prior = Prior(task, first.alpha, first.tau, _FITTING_MODES, state["_seed"], workers)
-                state["_precision"] = Precision(prior, vertices, workers)
-            state["_noise"] = task.n_votes.sum() / state.pop("_label_sharpness").sum()
-            state["_sharpness"] = state["_sharpness"][vertices]
-        super().__setstate__(state)
 
     def _check_parameters(self) -> None:
         check_number("alpha", self.alpha)
@@ -183,38 +213,34 @@ class BayesianGraphClassifier(GraphClassifier):
         if self.tau is not None:
             check_number("tau", self.tau, strict=False)
 
-    def _learn(self, task: Task, workers: Workers) -> Floats:
+    def _learn(self, task: Task, graph: Graph, classes: Array, workers: Workers) -> Learnt:
         seed = check_seed(self.random_state)
-        self._probit = self._pose_probit(task) if self.noise == "probit" else None
-        self._task, self._seed = task, seed
-        prior = Prior(task, self.alpha, self.tau, _FITTING_MODES, seed, workers)
+        probit = self._pose_probit(task) if self.noise == "probit" else None
+        prior = Prior(task, self.alpha, self.tau, FITTING_MODES, seed, workers)
         vertices = np.flatnonzero(task.labeled)
-        self._precision = Precision(prior, vertices, workers)
-        self._noise = self.gamma**2
-        if self._probit is None:
-            self._noise = max(self._noise, 1 / (_MAX_FIRMNESS * (prior.tie.max() or 1)))
-            sharpness = task.n_votes[vertices] / self._noise
-            posterior = Posterior(self._precision, sharpness, workers)
+        precision, noise = Precision(prior, vertices, workers), self.gamma**2
+        if probit is None:
+            noise = max(noise, 1 / (_MAX_FIRMNESS * (prior.tie.max() or 1)))
+            sharpness = task.n_votes[vertices] / noise
+            posterior = Posterior(precision, sharpness, workers)
             observed = 2 * task.targets[vertices] - 1
             mode = posterior.mean(observed)
             # Twice the least energy, for each label, is the likeliest factor on all variances.
             misfit = np.mean(1 - mode[vertices] * observed, axis=1)
-            amplitude = max(np.average(misfit, weights=sharpness), _MIN_MISFIT) / self._noise
+            amplitude = max(np.average(misfit, weights=sharpness), _MIN_MISFIT) / noise
         else:
-            mode, amplitude = find_mode(self._precision, self._probit, workers), 1.0
+            mode, amplitude = find_mode(precision, probit, workers), 1.0
             # Laplace's approximation, at the classes' mean curvature.
-            sharpness = self._probit.derivatives(mode[vertices])[1].mean(axis=1)
-            posterior = Posterior(self._precision, sharpness, workers)
-        self._mode, self._sharpness = mode, sharpness
-        self._variance = posterior.variance(np.random.default_rng(seed))
-
-        self.tau_, self.function_ = prior.tau, squeeze(task.per_row(mode))
-        self.std_ = np.where(task.reached, task.per_row(np.sqrt(self._variance)), np.inf)
-        scores = mode / np.sqrt(amplitude * (self._variance + self._noise))[:, None]
+            sharpness = probit.derivatives(mode[vertices])[1].mean(axis=1)
+            posterior = Posterior(precision, sharpness, workers)
+        variance = posterior.variance(np.random.default_rng(seed))
+        scores = mode / np.sqrt(amplitude * (variance + noise))[:, None]
         scores = np.hstack([-scores, scores]) if task.n_classes == 2 else scores
         distributions = softmax(log_ndtr(scores), axis=1)
-        self._doubt = np.maximum(1 - margins(distributions), _MIN_DOUBT)
-        return distributions
+        doubt = np.maximum(1 - margins(distributions), _MIN_DOUBT)
+        return distributions, FittedPosterior(
+            task, precision, probit, seed, noise, sharpness, mode, variance, doubt
+        )
 
     def _pose_probit(self, task: Task) -> Probit:
         if self.tau == 0 and not (task.by_component(np.ones(task.n_vertices)) @ task.votes).all():

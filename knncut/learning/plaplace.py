@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from knncut.estimators.fitted import fitted_attribute
 from knncut.graph.build import DEFAULT_K, NeighborCount
-from knncut.learning.base import GraphClassifier, squeeze
+from knncut.graph.graph import Graph
+from knncut.learning.base import GraphClassifier, Learnt, squeeze
 from knncut.learning.centering import center, normalize
 from knncut.learning.laplace import interpolate
 from knncut.learning.newton import PLaplaceProblem
 from knncut.learning.task import Task
-from knncut.points.cloud import Metric
-from knncut.runtime.arrays import Floats
+from knncut.points.metrics import Metric
+from knncut.runtime.arrays import Array
 from knncut.runtime.checks import check_number, warn
 from knncut.runtime.workers import Workers
 
@@ -35,7 +37,7 @@ class PLaplaceClassifier(GraphClassifier):
         True takes that level off, where doing so lowers the ratio cut of the classes. False
         always picks the largest u.
     unlabeled : object
-        The value in y that marks a row as unlabelled. None stands for None and NaN.
+        The value in y that marks a row as unlabelled, as a missing value also does.
     affinity, weights, mutual, metric, neighbors, n_jobs, progress
         As in `CutClustering`.
 
@@ -59,6 +61,8 @@ class PLaplaceClassifier(GraphClassifier):
     >>> model.transduction_.tolist()
     ['a', 'a', 'a', 'b', 'b', 'b']
     """
+
+    function_ = fitted_attribute("details")
 
     def __init__(
         self,
@@ -87,7 +91,7 @@ class PLaplaceClassifier(GraphClassifier):
         check_number("p", self.p, 1)
         check_number("gamma", self.gamma, strict=False)
 
-    def _learn(self, task: Task, workers: Workers) -> Floats:
+    def _learn(self, task: Task, graph: Graph, classes: Array, workers: Workers) -> Learnt:
         # Counting each edge once halves the first term, so the second is halved too.
         fidelity = 1 / (4 * self.gamma**2) if self.gamma**2 else np.inf
         if self.p == 2:
@@ -100,9 +104,9 @@ class PLaplaceClassifier(GraphClassifier):
                     f"Newton's method stopped short of the minimum at p={self.p}. A p nearer to 2 "
                     "converges sooner."
                 )
-        self.function_ = squeeze(task.per_row(functions))
+        on_rows = squeeze(task.per_row(functions))
         functions = task.for_each_class(functions)
         distributions = center(task, functions) if self.center else normalize(functions)
         if np.isinf(fidelity):
             distributions[task.labeled] = functions[task.labeled]
-        return distributions
+        return distributions, on_rows

@@ -7,13 +7,14 @@ import numpy as np
 
 from knncut.api import default_objective
 from knncut.graph.build import DEFAULT_K, NeighborCount
-from knncut.learning.base import GraphClassifier
+from knncut.graph.graph import Graph
+from knncut.learning.base import GraphClassifier, Learnt
 from knncut.learning.centering import one_hot
 from knncut.learning.seeded_cut import seeded_cut
 from knncut.learning.task import Task
 from knncut.objectives.objective import check_objective
-from knncut.points.cloud import Metric
-from knncut.runtime.arrays import Floats
+from knncut.points.metrics import Metric
+from knncut.runtime.arrays import Array, Floats
 from knncut.runtime.checks import RandomState, check_choice, check_seed
 from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.effort import EFFORTS
@@ -39,7 +40,7 @@ class SeededCutClassifier(GraphClassifier):
         By default "cheeger" for points, and "conductance" for a supplied graph.
     effort : {"fast", "standard", "thorough"}
     unlabeled : object
-        The value in y that marks a row as unlabelled. None stands for None and NaN.
+        The value in y that marks a row as unlabelled, as a missing value also does.
     affinity, weights, mutual, metric, neighbors, random_state, n_jobs, progress
         As in `CutClustering`.
 
@@ -93,13 +94,15 @@ class SeededCutClassifier(GraphClassifier):
         if self.objective is not None:
             check_objective(self.objective)
 
-    def _learn(self, task: Task, workers: Workers) -> Floats:
-        objective = check_objective(self.objective or default_objective(self.graph_).name)
+    def _learn(self, task: Task, graph: Graph, classes: Array, workers: Workers) -> Learnt:
+        objective = check_objective(self.objective or default_objective(graph).name)
         settings = Settings(self.effort, check_seed(self.random_state), workers)
-        return one_hot(seeded_cut(task, objective, settings, self._shares()), task.n_classes)
+        return one_hot(
+            seeded_cut(task, objective, settings, self._shares(classes.tolist())), task.n_classes
+        ), None
 
-    def _shares(self) -> Floats | None:
-        given, classes = self.proportions, self.classes_.tolist()
+    def _shares(self, classes: list[Any]) -> Floats | None:
+        given = self.proportions
         if given is None:
             return None
         if isinstance(given, Mapping):

@@ -45,12 +45,12 @@ def most_informative(
 
 def rank_rows(graph: Canonical, task: Task, picks: Integers, count: int) -> Integers:
     """Rows for the picks, after one for each large component with no label, and before the rest."""
-    first_rows = np.unique(graph.vertex_of_row, return_index=True)[1]
+    first_rows = graph.rows.first_row
     reached = task.reached[first_rows]
     unreached = np.flatnonzero(~reached)
-    sizes = np.bincount(graph.component, graph.copies)[graph.component[unreached]]
+    sizes = np.bincount(graph.component, graph.rows.copies)[graph.component[unreached]]
     leads = np.zeros(len(unreached), dtype=bool)
     leads[np.unique(graph.component[unreached], return_index=True)[1]] = True
-    n_urgent = np.sum(leads & (sizes > len(graph.vertex_of_row) / (task.labeled.sum() + count)))
+    n_urgent = np.sum(leads & (sizes > graph.rows.total / (task.labeled.sum() + count)))
     unreached = unreached[np.lexsort((-sizes, ~leads))]
     return first_rows[np.insert(unreached, n_urgent, np.flatnonzero(reached)[picks])[:count]]

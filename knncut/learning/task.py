@@ -81,33 +81,34 @@ class Task:
 def pose_task(graph: Canonical, codes: Integers, n_classes: int) -> Task:
     """The task for these class numbers of the rows, where -1 is no label."""
     check_memory(
-        _BYTES_PER_SCORE * len(graph.copies) * n_classes,
-        f"Learning {n_classes:,} classes on {len(graph.copies):,} points",
+        _BYTES_PER_SCORE * len(graph.rows.copies) * n_classes,
+        f"Learning {n_classes:,} classes on {len(graph.rows.copies):,} points",
         "Check that y holds classes, and not ids or measurements.",
     )
     known = codes != UNLABELED
-    labeled_vertices = graph.vertex_of_row[known]
+    labeled_vertices = graph.rows.vertex_of_row[known]
     kept = np.isin(graph.component, graph.component[labeled_vertices])
     number = np.append(np.cumsum(kept) - 1, UNLABELED)
     votes = np.zeros((kept.sum(), n_classes))
     np.add.at(votes, (number[labeled_vertices], codes[known]), 1)
     return Task(
         without(graph.edges, ~kept),
-        graph.copies[kept],
+        graph.rows.copies[kept],
         np.unique(graph.component[kept], return_inverse=True)[1].astype(np.uint32),
         votes,
-        number[_stand_ins(graph, kept)][graph.vertex_of_row],
-        kept[graph.vertex_of_row],
+        number[_stand_ins(graph, kept)][graph.rows.vertex_of_row],
+        kept[graph.rows.vertex_of_row],
     )
 
 
 def _stand_ins(graph: Canonical, kept: Flags) -> Integers:
     """For each vertex, itself if kept, or else the kept end of its component's shortest link."""
     stand_in = np.where(kept, np.arange(len(kept)), UNLABELED)
-    if graph.links is not None and not kept.all():
-        ends = np.union1d(*graph.links)
+    if graph.geometry is not None and not kept.all():
+        ends = np.union1d(*graph.geometry.links[:2])
         ends = ends[kept[ends]]
         end_number = np.zeros(len(kept), dtype=np.int32)
         end_number[ends] = np.arange(len(ends))
-        stand_in[~kept] = ends[attach_fragments(graph, ~kept, end_number[kept])[~kept]]
+        linked = attach_fragments(graph, ~kept, end_number[kept])
+        stand_in[~kept] = np.append(ends, UNLABELED)[linked[~kept]]
     return stand_in

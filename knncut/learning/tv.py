@@ -4,15 +4,16 @@ from typing import Any, Literal
 
 import numpy as np
 
+from knncut.estimators.fitted import fitted_attribute
 from knncut.graph.build import DEFAULT_K, NeighborCount
-from knncut.graph.graph import Graph, is_graph
-from knncut.learning.base import GraphClassifier
+from knncut.graph.graph import Graph
+from knncut.learning.base import GraphClassifier, Learnt
 from knncut.learning.centering import one_hot
 from knncut.learning.potts import denoise
 from knncut.learning.task import Task
 from knncut.objectives.variation import gtv, total_variation
-from knncut.points.cloud import Metric
-from knncut.runtime.arrays import Floats, Integers
+from knncut.points.metrics import Metric
+from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.checks import RandomState, check_number, check_seed, warn
 from knncut.runtime.workers import Workers
 
@@ -43,10 +44,8 @@ class TVClassifier(GraphClassifier):
     dim : positive float or "auto", optional
         The dimension in the scale of `gtv`. It only changes the units of `lam`.
     weights : {"binary", "gaussian"}
-        Binary by default, unlike elsewhere: Gaussian weights leave some points too loosely tied
-        for their neighbours to outvote a wrong label. A given graph keeps its own weights.
     unlabeled : object
-        The value in y that marks a row as unlabelled. None stands for None and NaN.
+        The value in y that marks a row as unlabelled, as a missing value also does.
     affinity, mutual, metric, neighbors, random_state, n_jobs, progress
         As in `CutClustering`.
 
@@ -71,6 +70,8 @@ class TVClassifier(GraphClassifier):
     >>> bool(np.mean(model.transduction_ == moon) > 0.98)
     True
     """
+
+    lam_ = fitted_attribute("details")
 
     def __init__(
         self,
@@ -99,33 +100,24 @@ class TVClassifier(GraphClassifier):
         if self.lam is not None:
             check_number("lam", self.lam)
 
-    def _fit_graph(self, X: Any) -> Graph:
-        self._has_own_weights = is_graph(X) and self.weights == "binary"
-        return super()._fit_graph(X)
+    def _chosen(self, name: str) -> Any:
+        return None if name == "weights" and self.weights == "binary" else super()._chosen(name)
 
-    def _recipe(self) -> dict[str, Any]:
-        recipe = super()._recipe()
-        if self._has_own_weights:
-            del recipe["weights"]
-        return recipe
-
-    def _learn(self, task: Task, workers: Workers) -> Floats:
-        price_per_lam = task.n_votes.sum() * self._variation_scale()
+    def _learn(self, task: Task, graph: Graph, classes: Array, workers: Workers) -> Learnt:
+        price_per_lam = task.n_votes.sum() * self._variation_scale(graph)
         if self.lam is None:
             price = _validate(task, np.random.default_rng(check_seed(self.random_state)), workers)
         else:
             price = self.lam * price_per_lam
-        self.lam_ = float(self.lam or price / price_per_lam)
         labels = denoise(task.edges, task.votes, price, task.votes.argmax(axis=1), workers)
         _warn_if_few(task, labels)
-        return one_hot(labels, task.n_classes)
+        return one_hot(labels, task.n_classes), float(self.lam or price / price_per_lam)
 
-    def _variation_scale(self) -> float:
+    def _variation_scale(self, graph: Graph) -> float:
         """What a unit of cut adds to the variation."""
-        graph = self.graph_
         if graph.dim is None or graph.n_edges == 0:
             return 1.0
-        u = graph.canonical.vertex_of_row
+        u = graph.canonical.rows.vertex_of_row
         return gtv(graph, u, self.dim) / total_variation(graph, u)
 
 

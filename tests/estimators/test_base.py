@@ -11,23 +11,25 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsTransformer
 from sklearn.preprocessing import normalize
 
-import knncut
+from knncut.estimators import voting
 from knncut.estimators.base import GraphEstimator
+from knncut.estimators.fitted import Fitted
 
 
 class Bare(GraphEstimator):
     def fit(self, X):
-        self._fit_graph(X)
+        self._fitted = Fitted(self._read_input(X))
         return self
 
     def follow(self, X):
         """Each new point's shares of the fitted rows."""
 
-        def shares(poll, table):
-            weights = sparse.csr_array((poll.weight, poll.rows, poll.indptr), table.shape)
-            table[:] = normalize(weights.toarray(), "l1")
+        def shares(poll):
+            shape = len(poll.indptr) - 1, self.graph_.n_rows
+            weights = sparse.csr_array((poll.weight, poll.rows, poll.indptr), shape)
+            return normalize(weights.toarray(), "l1")
 
-        return self._poll(X, shares, (float, (self.graph_.n_rows,)))
+        return self._poll(X, shares)
 
 
 def fitted(X, **parameters):
@@ -67,7 +69,8 @@ def test_offsets_and_scales_change_nothing(n_columns, scale, offset):
     np.testing.assert_allclose(found, slow_weights(cdist(new, old)), atol=1e-4)
 
 
-def test_many_queries_keep_their_order():
+def test_many_queries_keep_their_order(monkeypatch):
+    monkeypatch.setattr(voting, "_NEIGHBORS_PER_BLOCK", 20_000)
     old, new = points(60, 2), points(9000, 2, seed=1)
     found = fitted(old).follow(new)
     np.testing.assert_allclose(found, slow_weights(cdist(new, old)))
@@ -156,11 +159,17 @@ def test_frames_are_checked_by_name():
     assert list(estimator.feature_names_in_) == ["mass", "length"]
     with pytest.raises(ValueError, match="same order"):
         estimator.follow(frame[["length", "mass"]])
-    with pytest.raises(ValueError, match="'red' at row 0, column 'colour'"):
-        fitted(frame.assign(colour="red"))
+    mixed = frame.assign(colour=["red", "blue"] * 15)
+    assert (fitted(mixed).follow(mixed) == np.eye(30)).all()
 
 
 def test_misuse_is_explained():
+    distances = cdist(*[points(30, 2)] * 2)
+    with pytest.raises(ValueError, match="looks like distances"):
+        fitted(distances, affinity="precomputed")
+    listed = KNeighborsTransformer(n_neighbors=3).fit_transform(points(30, 2))
+    with pytest.raises(ValueError, match="only 3 others"):
+        fitted(listed, affinity="precomputed_nearest_neighbors", n_neighbors=20)
     with pytest.raises(ValueError, match="no coordinates"):
         fitted(points(30, 2)).fit(nx.path_graph(4)).follow([[0, 0]])
     with pytest.raises(ValueError, match="already a graph"):
@@ -169,5 +178,5 @@ def test_misuse_is_explained():
         fitted(np.ones((4, 2)), affinity="precomputed")
     with pytest.raises(ValueError, match="n_neighbors must be at least 1"):
         fitted(points(30, 2), n_neighbors=0)
-    with pytest.warns(knncut.KnncutWarning, match=r"knncut\.Graph\(X\)"):
+    with pytest.raises(ValueError, match=r"knncut\.Graph\(X\)"):
         fitted(nx.adjacency_matrix(nx.cycle_graph(30)))

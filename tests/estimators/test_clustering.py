@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from oracles import blobs, same_partition
+from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsTransformer
@@ -34,6 +35,23 @@ def test_it_gives_the_cut_of_the_function_with_the_same_options():
     )
     assert (model.labels_ == cut.labels).all()
     assert (model.value_, model.n_clusters_) == (cut.value, 4)
+
+
+def test_without_an_objective_or_a_method_it_gives_the_clusters_of_cluster():
+    model, cut = CutClustering(4, balance=3).fit(X), knncut.cluster(X, 4, balance=3)
+    assert (model.labels_ == cut.labels).all()
+    with pytest.raises(ValueError, match="balance cannot be combined"):
+        model.set_params(method="spectral").fit(X)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+@pytest.mark.parametrize("scale", [1, 1e-40])
+def test_confidence_is_near_0_far_from_every_fitted_row(metric, scale):
+    old, new = X * scale, np.array([[0, 0], [-40, 0], [1e6, 1e6]]) * scale
+    if metric == "precomputed":
+        old, new = cdist(old, old), cdist(new, old)
+    inside, outside, remote = CutClustering(3, metric=metric).fit(old).predict_confidence(new)
+    assert (inside, outside, remote) == pytest.approx((1, 0, 0), abs=0.01)
 
 
 def test_predictions_follow_the_fit_through_pickling():
@@ -72,8 +90,9 @@ def test_a_transformers_neighbours_go_straight_in():
 def test_precomputed_similarities_with_a_fragment():
     graph = nx.barbell_graph(25, 0)
     graph.add_node(50)
+    model = CutClustering(affinity="precomputed", objective="conductance")
     with pytest.warns(knncut.KnncutWarning, match="set aside"):
-        model = CutClustering(affinity="precomputed").fit(nx.adjacency_matrix(graph))
+        model.fit(nx.adjacency_matrix(graph))
     assert same_partition(model.labels_, np.arange(51) // 25)
     assert (model.labels_[50], model.confidence_[50]) == (-1, 0)
     new = np.zeros((4, 51))
