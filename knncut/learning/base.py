@@ -13,6 +13,7 @@ from knncut.estimators.kernels import Poll, find_likeliest, mix
 from knncut.graph.build import NeighborCount
 from knncut.graph.graph import Graph
 from knncut.graph.per_row import UNLABELED
+from knncut.graph.rows import RowMap
 from knncut.learning.labels import decode_labels, encode_labels, read_labels
 from knncut.learning.task import Task, pose_task
 from knncut.points.metrics import Metric
@@ -108,7 +109,8 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
             )
         fitted_input, mark = self._read_input(X), self.unlabeled
         graph = fitted_input.graph
-        classes, codes = encode_labels(graph, y, mark)
+        labels, rows = read_labels(y, X, graph.canonical.rows, mark)
+        classes, codes = encode_labels(labels, rows, graph.n_rows, mark)
         task = pose_task(graph.canonical, codes, len(classes))
         with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
             distributions, details = self._learn(task, graph, classes, workers)
@@ -139,9 +141,11 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on those rows of X that y labels."""
         predicted = self.predict(X)
-        labels, rows = read_labels(y, self._fitted.mark)
+        labels, rows = read_labels(y, X, RowMap(np.arange(len(predicted))), self._fitted.mark)
+        if not len(rows):
+            raise ValueError("y labels no row of X, so there is nothing to score.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
-        return float(np.average(predicted[rows] == labels[rows], weights=weights))
+        return float(np.average(predicted[rows] == labels, weights=weights))
 
     def _check_parameters(self) -> None:
         raise NotImplementedError

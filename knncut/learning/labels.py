@@ -1,68 +1,113 @@
 """Reads y: which rows are labelled, and with what."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.utils import column_or_1d
 
-from knncut.graph.graph import Graph
 from knncut.graph.per_row import UNLABELED
+from knncut.graph.rows import RowMap
 from knncut.runtime.arrays import Array, Flags, Integers
 
 
-def read_labels(y: Any, unlabeled: Any) -> tuple[Array, Flags]:
-    """The labels as an array, and which of them are known."""
-    labels = column_or_1d(y, warn=True)
-    if labels.dtype.kind in "US":
-        # NumPy turns the -1 in ["a", -1] into text.
-        return labels, labels != np.array(str(unlabeled), dtype=labels.dtype.kind)
-    missing = _is_missing(labels)
-    if _is_missing(np.array([unlabeled], dtype=object))[0]:
-        return labels, ~missing
-    if missing.any():
-        raise ValueError(
-            f"y is NaN or None at row {missing.argmax()}. Mark unlabelled rows with "
-            f"{unlabeled!r}, or pass unlabeled=None to have missing values mean that."
-        )
-    return labels, labels != unlabeled
-
-
-def encode_labels(graph: Graph, y: Any, unlabeled: Any) -> tuple[Array, Integers]:
-    """The sorted classes, and each row's index among them, or -1."""
+def read_labels(y: Any, X: Any, row_map: RowMap, mark: Any) -> tuple[Array, Integers]:
+    """The known labels, and their rows of X."""
+    if _are_indexed_alike(X, y):
+        row_map = replace(row_map, names=tuple(X.index))
+    y, n_rows = row_map.by_key(y, "y"), row_map.n_rows
     if isinstance(y, Mapping):
-        y = _by_node(graph, y, unlabeled)
-    labels, known = read_labels(y, unlabeled)
-    if len(labels) != graph.n_rows:
+        row_of = {name: row for row, name in enumerate(row_map.names or range(n_rows))}
+        if strangers := [name for name in y if name not in row_of]:
+            raise ValueError(
+                f"y labels {strangers[0]!r}, which is not a node or row of X. To match labels to "
+                "rows by position, pass an array."
+            )
+        rows, y = np.array([row_of[name] for name in y], dtype=np.int64), list(y.values())
+    else:
+        rows = np.arange(n_rows)
+    labels = column_or_1d(y, warn=True)
+    if len(labels) != len(rows):
         raise ValueError(
-            f"y must have one entry for each of the {graph.n_rows:,} rows; got {len(labels):,}. "
-            f"Mark unlabelled rows with {unlabeled!r}."
+            f"y must have one entry for each of the {n_rows:,} rows; got {len(labels):,}. "
+            f"Mark unlabelled rows with {mark!r}."
         )
-    classes, index = np.unique(_typed(labels[known]), return_inverse=True)
+    if labels.dtype.kind in "US" and not isinstance(y, np.ndarray):
+        # NumPy has turned the NaN in ["a", nan] into text.
+        known = _find_known(np.array(y, dtype=object).ravel(), mark, False)
+    else:
+        known = _find_known(labels, mark, np.ma.getmaskarray(y).ravel() if np.ma.isMA(y) else False)
+    return labels[known], rows[known]
+
+
+def encode_labels(labels: Array, rows: Integers, n_rows: int, mark: Any) -> tuple[Array, Integers]:
+    """The sorted classes, and each row's index among them, or -1."""
+    classes, index = np.unique(_typed(labels), return_inverse=True)
     if len(classes) < 2:
         raise ValueError(
-            f"y has {len(classes)} class{'es' * (len(classes) != 1)} besides {unlabeled!r}, which "
+            f"y has {len(classes)} class{'es' * (len(classes) != 1)} besides {mark!r}, which "
             "marks unlabelled rows, and at least two are needed. If that value is a class, choose "
             "another mark with unlabeled=, or pass unlabeled=None."
         )
-    codes = np.full(len(labels), UNLABELED)
-    codes[known] = index
+    codes = np.full(n_rows, UNLABELED)
+    codes[rows] = index
     return classes, codes
 
 
-def decode_labels(classes: Array, codes: Integers, unlabeled: Any) -> Array:
+def decode_labels(classes: Array, codes: Integers, mark: Any) -> Array:
     """The classes for these codes, with the mark for -1."""
     if codes.min(initial=0) >= 0:
         return classes[codes]
-    alike = classes.dtype.kind in "if" and isinstance(unlabeled, int | float)
-    return np.array([*classes.tolist(), unlabeled], dtype=None if alike else object)[codes]
+    alike = classes.dtype.kind in "if" and isinstance(mark, int | float)
+    return np.array([*classes.tolist(), mark], dtype=None if alike else object)[codes]
 
 
-def _by_node(graph: Graph, y: Mapping[Any, Any], unlabeled: Any) -> Array:
-    nodes = graph.nodes or range(graph.n_rows)
-    if strangers := y.keys() - nodes:
-        raise ValueError(f"y labels {strangers.pop()!r}, which is not a node of the graph.")
-    return np.array([y.get(node, unlabeled) for node in nodes], dtype=object)
+def _are_indexed_alike(X: Any, y: Any) -> bool:
+    """Whether X is a pandas frame with ids for an index, and y is indexed by some of them."""
+    if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or hasattr(X.index, "step"):
+        return False
+    return bool(X.index.is_unique and y.index.isin(X.index).all())
+
+
+def _find_known(labels: Array, mark: Any, masked: Flags | bool) -> Integers:
+    """Where a label is not masked, missing, or the mark, which may have become text."""
+    missing = _is_missing(labels) | masked
+    present = np.flatnonzero(~missing)
+    if mark is None or _is_missing(np.array([mark], dtype=object))[0]:
+        # An array of objects can hold None itself, so there the text "None" is a class.
+        as_text = [] if mark is None and labels.dtype == object else [str(mark)]
+        return present[~_is_among(labels[present], as_text)]
+    spellings = [mark, str(mark), str(float(mark))] if isinstance(mark, Real) else [mark]
+    known = present[~_is_among(labels[present], spellings)]
+    if missing.any() and len(known) < len(present) and isinstance(mark, Real):
+        raise ValueError(
+            f"y has both {mark!r}, the mark of unlabelled rows, and a missing value at row "
+            f"{missing.argmax()}. Use just one, or unlabeled=None if {mark!r} is a class."
+        )
+    for garbled in _garbled(mark, labels.dtype):
+        if _is_among(labels[known], [garbled]).any():
+            raise ValueError(
+                f"y holds {garbled!r}, which {mark!r} or a missing value may have become in "
+                f"an array of {labels.dtype}. Pass unlabeled={garbled!r} if it marks unlabelled "
+                "rows, or unlabeled=None if it is a class."
+            )
+    return known
+
+
+def _garbled(mark: Any, dtype: np.dtype[Any]) -> list[Any]:
+    """What the mark, or a missing value, turns into in an array that cannot hold it."""
+    if dtype.kind == "u" and isinstance(mark, int | np.integer):
+        return [np.array(mark).astype(dtype).item()]
+    if dtype.kind in "US":
+        return [np.array(mark).astype(dtype).astype(str).item(), "nan", "<NA>"]
+    return ["nan", "<NA>"] if dtype.kind == "O" else []
+
+
+def _is_among(labels: Array, values: list[Any]) -> Flags:
+    labels = labels.astype(str) if labels.dtype.kind == "S" else labels
+    return np.any([np.zeros(len(labels), bool), *(labels == value for value in values)], axis=0)
 
 
 def _is_missing(labels: Array) -> Flags:

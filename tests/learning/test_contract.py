@@ -75,6 +75,15 @@ def test_row_order_threads_and_a_given_graph_change_nothing(model):
         ([3, 1, 2], None, lambda y: pd.Series(y, dtype="Int64")),
         ([3.0, 1.0, 2.0], np.nan, np.array),
         ([1, -1, 2], 0, np.array),
+        (["c", "a", "b"], -1, lambda y: [np.nan if label == -1 else label for label in y]),
+        (["c", "a", "b"], -1, lambda y: pd.Series(y).astype("string")),
+        (["c", "a", "b"], -1, lambda y: pd.Series(y).replace(-1, None).astype("category")),
+        (["c", "a", "b"], -1, lambda y: np.ma.masked_equal(np.array(y, dtype="U1"), "-")),
+        (["3.0", "1.0", "2.0"], -1, lambda y: np.array(y, dtype=float).astype(str)),
+        (["c", "a", "-"], None, lambda y: np.ma.array(y, "U1", mask=[not label for label in y])),
+        ([3, 1, 2], -1, lambda y: np.ma.array(np.abs(y), mask=np.less(y, 0))),
+        ([3, 1, 2], -1, lambda y: np.where(np.less(y, 0), np.nan, y)),
+        ([3, 1, 2], 255, lambda y: np.array(y, dtype=np.uint8)),
     ],
 )
 def test_classes_come_back_as_given(names, mark, container):
@@ -91,7 +100,10 @@ def test_classes_come_back_as_given(names, mark, container):
         ([-1, 1] * 90, "1 class besides -1.*unlabeled="),
         ([-1] * 180, "0 classes"),
         ([0, 1], "each of the 180 rows"),
-        ([0, 1, np.nan] * 60, "row 2"),
+        ([0, 1, np.nan, -1] * 45, "both -1.*row 2"),
+        (np.array(["a", "b", -1] * 60, dtype="U1"), "unlabeled='-'"),
+        (np.array([0, 1, -1] * 60).astype(np.uint8), "unlabeled=255"),
+        (np.array(["a", "b", np.nan] * 60), "unlabeled='nan'"),
         ([0, 1, 0.5] * 60, "continuous"),
         (np.array([0, "a"] * 90, dtype=object), "mixes text"),
         ({0: "a", 180: "b"}, "180, which is not a node"),
@@ -122,6 +134,23 @@ def test_bad_parameters_are_refused_by_name(kind, name, value):
     X, _, y = three_blobs()
     with pytest.raises((TypeError, ValueError), match=f"{name} must"):
         kind(**{name: value}).fit(X, y)
+
+
+def test_a_series_is_matched_by_its_index():
+    X, truth, y = three_blobs(gap=9)
+    names, model = [f"id {row}" for row in range(180)], knncut.PLaplaceClassifier()
+    frame, shuffled = pd.DataFrame(X, names), pd.Series(y, names).sample(frac=1, random_state=0)
+    network = nx.relabel_nodes(knncut.knn_graph(X).to_networkx(), dict(enumerate(names)))
+    for data in (network, frame):
+        for keyed in (shuffled, shuffled[shuffled >= 0], pd.Series(y)):
+            assert np.array_equal(model.fit(data, keyed).transduction_, truth)
+    assert model.score(frame, shuffled) == 1
+    # A split leaves y with the numbers of the rows that it came from.
+    assert np.array_equal(
+        model.fit(pd.DataFrame(X), pd.Series(y, range(9, 189))).transduction_, truth
+    )
+    with pytest.raises(ValueError, match=r"to_dict.*to_numpy"):
+        model.fit(nx.path_graph([2, 0, 1]), pd.Series([0, 1, 1]))
 
 
 def test_each_copy_of_a_row_is_an_observation(model):
