@@ -12,9 +12,9 @@ from knncut.graph.canonical import Canonical, find_components
 from knncut.graph.edge_lists import from_table, is_from
 from knncut.graph.rows import RowMap
 from knncut.graph.storage import FilePath, read_stored, write_graph
-from knncut.graph.supplied import as_matrix, check_names, read_graph, type_name
+from knncut.graph.supplied import as_matrix, check_names, read_graph
 from knncut.migrations import upgrade_graph
-from knncut.points.table import read_only
+from knncut.points.table import read_only, type_name
 from knncut.runtime.arrays import Array, Integers
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from knncut.graph.edge_lists import EdgeList, from_igraph, from_networkx, is_from
 from knncut.graph.kernels import pair_arcs
 from knncut.graph.mistakes import refuse_distances_as_graph
-from knncut.points.table import MAX_ROWS
+from knncut.points.table import MAX_ROWS, type_name
 from knncut.runtime.checks import check_memory, warn
 
 # Two directions of an edge that differ by less than this share differ by rounding alone.
@@ -63,11 +63,6 @@ def read_graph(
     if (peak := float(edges.data.max(initial=0))) * edges.nnz * edges.shape[0] == np.inf:
         raise ValueError(f"Sums of edge weights as large as {peak:g} overflow. Scale them down.")
     return edges, names
-
-
-def type_name(value: object) -> str:
-    """The name of a value's type, with its package, since several packages have a `Graph`."""
-    return f"{type(value).__module__}.{type(value).__qualname__}".removeprefix("builtins.")
 
 
 def as_matrix(source: Any, kind: str) -> Any:
