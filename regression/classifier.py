@@ -63,6 +63,11 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
     feature_names_in_ : ndarray of shape (n_features,)
         Their names, if they had any.
 
+    References
+    ----------
+    R. Dachiraju, "Binary Regression for BV Class Conditional Probability". The cosines,
+    the cross, the kernel and the tuning are extensions of its estimator, `TorusRegressor`.
+
     Examples
     --------
     >>> import numpy as np

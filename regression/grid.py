@@ -52,8 +52,8 @@ class GridFit:
         self._snaps = find_snaps(to_cube(sample.points), sample.counts.sum(axis=0), self._cells[0])
         shares = (counts / counts.sum()).astype(np.float32)
         flat = shares.reshape(len(shares), 2, -1)
-        # Much weight that falls in one fold is one point, often repeated. New rows will land on it
-        # too, so it goes in both folds.
+        # A heavy cell that is mostly in one fold holds one point, often repeated. New rows will
+        # land on it too, so it goes in both folds.
         first, second = flat.sum(axis=0)
         lopsided = np.maximum(first, second) > 4 * np.minimum(first, second)
         atoms = np.flatnonzero(lopsided & (first + second > ATOM_SHARE))
@@ -122,10 +122,10 @@ class GridFit:
 
     def refine(self) -> None:
         """Tune the cutoff between octaves, for a low and a high order, and then axis by axis."""
-        supple = self._either_way(self._best, 2**-0.5)
-        stiff = self._try(replace(supple.penalty, order=_HIGH_ORDER), supple)
-        stiff = self._either_way(stiff, 2**-0.25)
-        best = before = stiff if stiff.loss < supple.loss else supple
+        low_order = self._either_way(self._best, 2**-0.5)
+        high_order = self._try(replace(low_order.penalty, order=_HIGH_ORDER), low_order)
+        high_order = self._either_way(high_order, 2**-0.25)
+        best = before = high_order if high_order.loss < low_order.loss else low_order
         # A feature that matters less wants a lower cutoff, which lets the others' rise.
         for axis in np.eye(len(self._cells)) if len(self._cells) > 1 else ():
             cutoffs = best.penalty.cutoffs

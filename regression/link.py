@@ -55,7 +55,7 @@ def choose_link(held_out: HeldOut, clip: Clip, population: float) -> Link:
     frequencies += doubt * (frequencies.sum(axis=0) / len(counts) - frequencies)
     sigmoid = _fit_sigmoid(scores, frequencies)
     gain = (frequencies * np.log(sigmoid(scores) / clip(scores))).sum()
-    # A sigmoid's own noise matters more where the scores were fitted to more points than it was.
+    # An AIC-like penalty. It is larger where the sigmoid saw only a sample of the points.
     chance = 2 * len(counts) * (1 + np.log(max(population / held_out.n_observations, 1)))
     return sigmoid if gain * held_out.n_observations > chance else clip
 

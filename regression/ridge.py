@@ -21,7 +21,7 @@ _VALUES_PER_BLOCK = 1 << 19
 _MIN_BLOCK_ROWS = 1024  # a block's products are a matrix of size², however few its rows
 _THREADED_SIZE = 800
 _RELATIVE_RIDGES = np.logspace(1, -9, 26)
-# A variance well above that of single precision, so that no fit can lean on rounding errors.
+# Added to each variance. It is well above single precision's, so no fit uses rounding errors.
 _ROUNDING = 1e-12
 _CLOSE_LOSS_RATIO = 1.01
 MAX_HELD_OUT_SHARE = 0.02
@@ -159,7 +159,8 @@ class RidgeFit:
 def _choose(losses: np.ndarray, corrections: np.ndarray) -> int:
     """Among the penalties that the sample cannot tell apart, let all the rows decide.
 
-    The correction cancels the sample's noise. It is unclipped, so it must not decide alone.
+    The correction is a control variate for the sample's noise. It is of the unclipped error, and
+    the losses of the clipped, so it only breaks near ties.
     """
     close = losses <= _CLOSE_LOSS_RATIO * losses.min()
     return int(np.where(close, losses + corrections, np.inf).argmin())

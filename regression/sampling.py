@@ -33,6 +33,11 @@ def star_discrepancy(points: ArrayLike) -> Bounds:
     ----------
     points : array-like of shape (n_samples, n_features), in [0, 1]
 
+    Returns
+    -------
+    Bounds
+        `lower` and `upper`, between which the true value lies.
+
     Examples
     --------
     >>> star_discrepancy([[0.25], [0.75]])
@@ -73,6 +78,11 @@ def mesh_norm(points: ArrayLike) -> Bounds:
     ----------
     points : array-like of shape (n_samples, n_features), in [0, 1]
 
+    Returns
+    -------
+    Bounds
+        `lower` and `upper`, between which the true value lies.
+
     Examples
     --------
     >>> mesh_norm([[0.25], [0.5]])
@@ -111,6 +121,10 @@ def fill_distance(points: ArrayLike, probes: ArrayLike) -> float:
     points : array-like of shape (n_samples, n_features)
     probes : array-like of shape (n_probes, n_features)
         A second, independent sample of the same distribution. Distances are Euclidean.
+
+    Returns
+    -------
+    float
 
     Examples
     --------

@@ -31,6 +31,20 @@ def convergent_schedule(n_samples: float, n_features: int, *, k: int | None = No
     For independent uniform points and a probability with jumps, the L² error falls as
     n^(-1/(2m+2)). The penalty halves the frequency ω/2.
 
+    Parameters
+    ----------
+    n_samples : float
+        n, the number of rows.
+    n_features : int
+        m.
+    k : int, default=None
+        The order of the derivative, above n_features / 2; by default the least such.
+
+    Returns
+    -------
+    Schedule
+        Pass it as ``TorusRegressor(**schedule._asdict())``.
+
     Examples
     --------
     >>> convergent_schedule(10_000, 2).omega
@@ -66,6 +80,15 @@ def discrepancy_schedule(
         Above n_features / 2; by default the least such.
     kappa : float or array-like of shape (n_features,), default=1.0
 
+    Returns
+    -------
+    Schedule
+        Pass it as ``TorusRegressor(**schedule._asdict())``.
+
+    References
+    ----------
+    R. Dachiraju, "Binary Regression for BV Class Conditional Probability".
+
     Examples
     --------
     >>> discrepancy_schedule(0.25, 1, alpha=1, beta=3)
@@ -99,6 +122,22 @@ def mesh_norm_schedule(
     It is `discrepancy_schedule` with two more conditions, α > 1/2 and β > α + 1/2, and is here
     for study. **It need not converge**: with m = k = 1, α = 1.5 and β = 3 it interpolates the
     noise. Prefer `convergent_schedule`.
+
+    Parameters
+    ----------
+    zeta : float
+        The mesh norm of the points.
+    n_features, alpha, beta, k, kappa
+        As in `discrepancy_schedule`.
+
+    Returns
+    -------
+    Schedule
+        Pass it as ``TorusRegressor(**schedule._asdict())``.
+
+    References
+    ----------
+    R. Dachiraju, "Binary Regression for BV Class Conditional Probability".
 
     Examples
     --------

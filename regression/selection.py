@@ -19,7 +19,7 @@ _CHECK_SIZE = 250
 _MIN_FINAL_SIZE = 160
 _MAX_SECOND_SIZE = 500
 _FUNCTIONS_PER_FREEDOM = 2
-_CROWDED = 0.7  # a fit that uses this share of its functions wants an unknown number more
+_CROWDED = 0.7  # a fit that uses this share of its functions may need many more
 _FULL = 0.9  # a fit that uses this share says little about how a larger one should be tuned
 # Classes count as separable where a trial makes under this share of a constant guess's mistakes.
 _SEPARABLE = 0.1
@@ -27,7 +27,7 @@ _SEPARABLE = 0.1
 # classes in ten features, more than 500 functions gained nothing.
 _SEPARABLE_SIZE_FACTOR = 70
 _MIN_SEPARABLE_SIZE = 500
-_SOLVED = 0.002  # under this share, no stretch and no larger basis could show a gain
+_SOLVED = 0.002  # under this share, too few mistakes are left to tune a larger fit on
 _MIN_SHARE = 1 / 8
 _MAX_CROSS_FEATURES = 100
 _LENGTH_STEP = 3.0
@@ -74,13 +74,13 @@ class _Trial:
         return self.fit.held_out.relative_mistakes()
 
     def wanted_size(self, population: float) -> int:
-        """Functions far beyond those that the data can pay for would only cost time."""
-        # A trial that uses nearly all of its functions understates what it wanted.
+        """The final size: a multiple of the degrees of freedom, extrapolated to all the rows."""
+        # A trial that uses nearly all of its functions underestimates the degrees of freedom.
         freedom = self.fit.degrees_of_freedom / max(1 - self.share_used**2, 0.01)
         growth = (population / len(self.pilot)) ** (1 / 3)
         size = max(_FUNCTIONS_PER_FREEDOM * freedom * growth, _MIN_FINAL_SIZE)
-        # With no noise, squared error would pay for any number of functions, though few labels
-        # are left to gain. Each row costs size², which is then held in step with the table's width.
+        # Without noise, squared error keeps falling with the size, though few labels change. A row
+        # costs size², which is then kept in proportion to features × classes, as for boosting.
         if self.mistakes < _SOLVED:
             size = min(size, _CHECK_SIZE)
         elif self.mistakes < _SEPARABLE:
@@ -147,7 +147,8 @@ def _tune_length(kernel: _Trial, *factors: float) -> _Trial:
 def _tune_stretch(plain: _Trial, rivals: list[_Trial]) -> _Trial:
     """Shrink the directions that matter little, so that fewer landmarks cover the rest.
 
-    The axes go first, or noise from features that do not matter would tilt the oblique step.
+    Each axis is scaled before any rotation is tried, since noise from features that do not matter
+    would tilt the rotation.
     """
     # Where one class dominates, only the others' points tell which directions matter.
     sizes = np.count_nonzero(plain.pilot.counts, axis=1)
@@ -164,14 +165,15 @@ def _tune_stretch(plain: _Trial, rivals: list[_Trial]) -> _Trial:
         trial = _stretched(best, min(best, guide, key=_Trial.loss), obliqueness)
         if trial.loss() < _STRETCH_LOSS_RATIO * best.loss() and trial.share_used <= _FULL:
             best = trial
-    # The stretch saw the held-out labels, which flatters it by about two errors for each feature.
+    # The stretch was fitted to the held-out labels too, which lowers its loss by about two errors
+    # for each feature. It must gain more than that.
     if best.loss() >= (1 - 2.5 * features_per_point) * plain.loss():
         return plain
     return _tune_length(best, _LENGTH_STEP)
 
 
 def _stretched(kernel: _Trial, guide: _Trial, obliqueness: float) -> _Trial:
-    """Measure distance by how far the guide's scores move: their slopes' mean outer product."""
+    """The kernel with a metric from the average gradient outer product of the guide's scores."""
     probes, n_features = guide.coordinates[:, :_PROBES], len(guide.coordinates)
     # Steps are long, and lead inwards, because the cross is flat at the faces of the cube.
     inwards = np.where(probes < guide.coordinates.mean(axis=1, keepdims=True), 1, -1)

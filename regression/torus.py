@@ -1,4 +1,4 @@
-"""The paper's estimator, with nothing added."""
+"""Dachiraju's estimator as published, with no scaling, tuning or calibration."""
 
 from math import prod
 from numbers import Integral, Real
@@ -46,6 +46,10 @@ class TorusRegressor(RegressorMixin, BaseEstimator):
     lam_, omega_, k_, solver_
         The settings in use.
 
+    References
+    ----------
+    R. Dachiraju, "Binary Regression for BV Class Conditional Probability".
+
     Examples
     --------
     >>> import numpy as np
@@ -80,7 +84,7 @@ class TorusRegressor(RegressorMixin, BaseEstimator):
         with unchanged_on_failure(self):
             points, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
             weights = check_weights(sample_weight, len(points))
-            # Weights count as copies, but scaling them to a small sum takes no rows away.
+            # A weight of k counts as k rows. Weights that sum to less still count as one row each.
             n_rows = float(max(weights.sum(), np.count_nonzero(weights)))
             self._settle_parameters(n_rows, points.shape[1])
             self.solver_ = self._choose_solver(*points.shape)

@@ -9,6 +9,15 @@ from knncut.runtime.checks import check_choice, check_count
 def ball_volume(dim: int) -> float:
     """α_d, the volume of the unit ball.
 
+    Parameters
+    ----------
+    dim : int
+        The dimension d.
+
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> from knncut import continuum
@@ -24,6 +33,17 @@ def surface_tension(dim: int, weights: str = "gaussian") -> float:
     η is 1 for "binary" weights and exp(-4t²) for "gaussian" ones. On an ε-graph, `gtv` tends to
     the binary σ_η times the total variation weighted by ρ².
 
+    Parameters
+    ----------
+    dim : int
+        The dimension d.
+    weights : {"gaussian", "binary"}
+        The edge weights of the graph.
+
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> from knncut import continuum
@@ -35,6 +55,22 @@ def surface_tension(dim: int, weights: str = "gaussian") -> float:
 
 def limit_factor(dim: int, weights: str = "gaussian") -> float:
     """σ_η / α_d^(1+1/d): on a k-NN graph, `gtv` tends to this times `weighted_tv`.
+
+    Parameters
+    ----------
+    dim : int
+        The dimension d.
+    weights : {"gaussian", "binary"}
+        The edge weights of the graph.
+
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    N. García Trillos, "Variational limits of k-NN graph-based functionals on data clouds",
+    Theorem 2.4.
 
     Examples
     --------

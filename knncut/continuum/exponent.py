@@ -27,6 +27,11 @@ def density_exponent(distribution: Distribution, X: Any, graph: Graph) -> float:
     graph : Graph
         Any graph on the rows of X.
 
+    Returns
+    -------
+    float
+        The exponent γ.
+
     Examples
     --------
     >>> import knncut
@@ -43,13 +48,13 @@ def density_exponent(distribution: Distribution, X: Any, graph: Graph) -> float:
             f"The graph needs a vertex for each row of X, and at least {_BINS}; it has "
             f"{graph.n_vertices:,} for {len(points):,}."
         )
-    points = points[np.argsort(graph.canonical.vertex_of_row)]
+    points = points[np.argsort(graph.canonical.rows.vertex_of_row)]
     density = distribution.density(points)
     if density.min() == 0:
         raise ValueError("X has points outside the distribution's domain.")
     bins = np.array_split(np.argsort(density), _BINS)
     if density[bins[-1]].mean() < _MIN_DENSITY_RATIO * density[bins[0]].mean():
-        raise ValueError("The density is all but constant, so no exponent can be fitted.")
+        raise ValueError("The density is nearly constant, so no exponent can be fitted.")
 
     edges = graph.canonical.edges.tocoo()
     variation = np.zeros(len(points))

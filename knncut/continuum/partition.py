@@ -15,15 +15,16 @@ from knncut.runtime.arrays import Flags, Floats
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.checks import check_count
 
+# With these settings, the tests hold the value within 1% on shapes whose best cut is known.
 _DEFAULT_RESOLUTION = {2: 128, 3: 40}
 _SEARCH_RESOLUTION = {2: 48, 3: 20}
 _MIN_RESOLUTION = 20
 _MIN_MASS = 1e-4
 _SEARCH_STEPS, _SEARCH_TOLERANCE = 30, 0.02
 _STEPS, _TOLERANCE = 150, 1e-4
-_RIVAL_MARGIN = 1.15
-_MAX_RIVALS = 3
-_SAME_SET = 0.1
+_CANDIDATE_MARGIN = 1.15
+_MAX_CANDIDATES = 3
+_SAME_SET = 0.1  # sets that differ by less than this share of their mass count as one
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,16 @@ def cheeger(
     resolution : int, optional
         About resolution^d cells cover the domain. The default is 128 in 2-D and 40 in 3-D.
 
+    Returns
+    -------
+    ContinuumCut
+        The best set found, with its ratio, perimeter and mass.
+
+    References
+    ----------
+    N. García Trillos, "Variational limits of k-NN graph-based functionals on data clouds",
+    Theorem 2.6.
+
     Examples
     --------
     >>> import knncut
@@ -114,17 +125,17 @@ def _solve(grids: list[Grid]) -> Floats:
     found = [problem.relax(start, _SEARCH_STEPS, _SEARCH_TOLERANCE) for start in starts]
     for grid in grids:
         coarse, problem = problem.grid, PhaseField(grid)
-        rivals = [coarse.extend(distance) for distance in _rivals(coarse, found)]
-        starts = [coarse.interpolate(rival, grid.nodes) for rival in rivals]
+        candidates = [coarse.extend(distance) for distance in _candidates(coarse, found)]
+        starts = [coarse.interpolate(candidate, grid.nodes) for candidate in candidates]
         found = [problem.relax(start, _STEPS, _TOLERANCE) for start in starts]
-    return grids[-1].extend(_rivals(grids[-1], found)[0])
+    return grids[-1].extend(_candidates(grids[-1], found)[0])
 
 
-def _rivals(grid: Grid, found: list[tuple[float, Floats]]) -> list[Floats]:
+def _candidates(grid: Grid, found: list[tuple[float, Floats]]) -> list[Floats]:
     """The best set, and the few different ones that could overtake it on a finer grid."""
     found = sorted(found, key=lambda result: result[0])
-    close = [distance for ratio, distance in found if ratio <= _RIVAL_MARGIN * found[0][0]]
-    return _distinct(grid, close)[:_MAX_RIVALS]
+    close = [distance for ratio, distance in found if ratio <= _CANDIDATE_MARGIN * found[0][0]]
+    return _distinct(grid, close)[:_MAX_CANDIDATES]
 
 
 def _distinct(grid: Grid, sets: list[Floats]) -> list[Floats]:

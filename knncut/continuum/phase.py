@@ -13,7 +13,7 @@ from scipy import sparse
 from knncut.continuum.grid import Grid
 from knncut.runtime.arrays import Flags, Floats, Integers
 
-# A narrower edge catches on the nodes, and so lines up with the axes.
+# A narrower edge is pinned to the grid's nodes, and so lines up with the axes.
 _WIDTH_IN_CELLS = 2.0
 _BAND_IN_WIDTHS = 4.0
 _MAX_BAND_MOVES = 20
@@ -30,7 +30,7 @@ class PhaseField:
         self.width = _WIDTH_IN_CELLS * float(grid.spacing.max())
 
     def starts(self) -> list[Floats]:
-        """Rough sets, best first: a level set of each coordinate and mix of the slowest modes."""
+        """Rough sets, best first: level sets of the coordinates and of low eigenfunctions."""
         from scipy.sparse.linalg import eigsh
 
         grid = self.grid
@@ -85,7 +85,7 @@ class PhaseField:
         pull = 1.5 * self.width * (grid.stiffness @ fixed)
         fixed_energy, pull, fixed_mass = fixed @ pull, pull[band], fixed @ grid.mass
         well_depth, mass = 6 / self.width * grid.weight[band], grid.mass[band]
-        # In these units every node is equally stiff, however little of its cells is inside.
+        # A diagonal preconditioner: nodes whose cells lie mostly outside would converge slowly.
         unit = np.sqrt(well_depth.mean() / well_depth)
 
         def log_ratio(scaled: Floats) -> tuple[float, Floats]:
@@ -93,7 +93,7 @@ class PhaseField:
             hump, force = free * (1 - free), stiffness @ free + pull
             energy = fixed_energy + free @ (force + pull) + well_depth @ hump**2
             energy_slope = 2 * force + 2 * well_depth * hump * (1 - 2 * free)
-            # Mass is counted through a step that is flat at 0 and 1, so only the edge can gain it.
+            # Mass is a smoothstep of u, flat at 0 and 1, so it changes only when the edge moves.
             share = free.clip(0, 1)
             balance, slope = _smaller_side(fixed_mass + mass @ (share**2 * (3 - 2 * share)))
             balance_slope = slope * 6 * mass * np.maximum(hump, 0)

@@ -55,7 +55,7 @@ def gtv_study(
     random_state: RandomState = 0,
     progress: bool | None = None,
 ) -> Study:
-    """Measure `gtv` of a function over its limit, `limit_factor` × `weighted_tv`.
+    """Measure the ratio of a function's `gtv` to its limit, `limit_factor` × `weighted_tv`.
 
     Parameters
     ----------
@@ -105,9 +105,16 @@ def cheeger_study(
     random_state: RandomState = 0,
     progress: bool | None = None,
 ) -> Study:
-    """Measure the cuts that `knncut.cheeger` finds against the continuum's, from `cheeger`.
+    """Measure the graph cuts that `knncut.cheeger` finds against the continuum's cut.
 
-    The other parameters are those of `gtv_study`. It needs POT, as `tl1_distance` does.
+    It needs POT, as `tl1_distance` does.
+
+    Parameters
+    ----------
+    limit : ContinuumCut
+        The result of `continuum.cheeger`. The samples come from its region.
+    sizes, k, weights, repeats, random_state, progress
+        As in `gtv_study`.
 
     Returns
     -------

@@ -48,6 +48,15 @@ def tl1_distance(
         makes large samples quick, and moves the result by at most cell × (√n_columns + 1). By
         default the result is exact, and n × m can be at most 10^8.
 
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    N. García Trillos, "Variational limits of k-NN graph-based functionals on data clouds", which
+    states its limits in this distance.
+
     Examples
     --------
     >>> from knncut import continuum
@@ -92,7 +101,10 @@ def _lift(X: Any, u: Any, mass: Any, *names: str) -> tuple[Floats, Floats]:
 
 
 def _merge(sites: Floats, surplus: Floats, cell: float) -> tuple[Floats, Floats]:
-    """Pool each cell at its centre of mass. The cost is a metric, so mass in common stays put."""
+    """Pool each cell's points at their centre of mass.
+
+    The cost is a metric, so only the difference between the two masses in a cell has to move.
+    """
     cells = np.floor((sites - sites.min(axis=0)) / check_number("cell", cell))
     order = np.lexsort(cells.T)
     starts = np.flatnonzero(np.append(True, np.diff(cells[order], axis=0).any(axis=1)))

@@ -51,6 +51,10 @@ def weighted_tv(
     n_steps : int
         The steps along each path, which crosses the whole box or goes round the sphere.
 
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> from knncut import continuum, datasets
@@ -64,7 +68,8 @@ def weighted_tv(
     stops = np.linspace(_MARGIN, 1 - _MARGIN, check_count("n_steps", n_steps) + 1)
     paths_per_task = 1 + _COORDINATES_PER_TASK // (len(stops) * distribution.n_columns)
     variation = np.empty(0)
-    # Sobol points are even in runs of 2^m, so the paths double until enough have met a change.
+    # Sobol points are evenly spread only in runs of 2^m, so the number of paths doubles until
+    # enough of them have crossed a change in u.
     for count in 2 ** np.arange((n_paths - 1).bit_length(), len(draws).bit_length()):
         fresh = draws[len(variation) : count]
         tasks = blocks(len(fresh), paths_per_task)
@@ -117,7 +122,7 @@ def _variation_along(
         column[before != after] for column in (paths, steps, leaves, start, stop, before, after)
     )
     if all(((ends == 0) | (ends == 1)).all() for ends in (before, after)):
-        # A set's jump is weighted just where it happens.
+        # u is a set's indicator, so bisection finds the place of each jump, and its density.
         jumps = last_place(paths, lambda X: _agrees(distribution, u, X, before), start, stop)
         places = locate(paths, jumps)
     else:

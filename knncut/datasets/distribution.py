@@ -114,7 +114,7 @@ class Distribution(ABC):
             points = self.place(generator.random((_DRAWS_PER_ROUND, self.draws_per_point)))
             heights = self._unscaled_density(points)
             if heights.max() > ceiling:
-                # The survey missed a peak, which the points so far would under-represent.
+                # The density is higher than the rejection bound, so the points so far are biased.
                 ceiling, kept, n_kept = _HEADROOM * heights.max(), [], 0
                 continue
             kept.append(rows_where(points, ceiling * generator.random(len(points)) < heights))

@@ -1,4 +1,4 @@
-"""A density on a sphere that lies askew in a larger space."""
+"""A density on a sphere that is rotated into a space of more dimensions."""
 
 import math
 from typing import Any
@@ -11,10 +11,16 @@ from knncut.runtime.checks import check_count
 
 
 class Sphere(Distribution):
-    """The unit sphere of dimension `dim`, turned so that it spreads over all `n_columns`.
+    """The unit sphere of dimension `dim`, rotated so that it spreads over all `n_columns`.
 
-    With `dim=2` it is the ordinary sphere; `n_columns` is dim + 1 by default. `density` and
-    `inside` are as for `Region`, and take points of shape (n, n_columns) on the sphere.
+    Parameters
+    ----------
+    dim : int
+        The dimension of the surface: 2 for the ordinary sphere.
+    n_columns : int, optional
+        The dimension of the space around it; dim + 1 by default.
+    density, inside : functions of points on the sphere, of shape (n, n_columns), optional
+        As for `Region`.
 
     Examples
     --------

@@ -13,6 +13,17 @@ def dumbbell(dim: int = 2, neck: float = 0.3) -> Region:
 
     It is a Cassini oval, turned about its long axis in higher dimensions.
 
+    Parameters
+    ----------
+    dim : int
+        The dimension.
+    neck : float
+        Strictly between 0 and 1.
+
+    Returns
+    -------
+    Region
+
     Examples
     --------
     >>> from knncut import datasets
@@ -33,6 +44,17 @@ def dumbbell(dim: int = 2, neck: float = 0.3) -> Region:
 def ramp(dim: int = 2, contrast: float = 0.6) -> Region:
     """The box [0, 2] × [0, 1] × ..., with density (1 + contrast (x₁ - 1)) / 2.
 
+    Parameters
+    ----------
+    dim : int
+        The dimension.
+    contrast : float
+        How much the density varies: strictly between -1 and 1, and 0 for not at all.
+
+    Returns
+    -------
+    Region
+
     Examples
     --------
     >>> from knncut import datasets
@@ -49,6 +71,17 @@ def torus(dim: int = 2, contrast: float = 0.6) -> Region:
 
     It has no boundary to bias a measurement. Pass its `period` to `knn_graph`.
 
+    Parameters
+    ----------
+    dim : int
+        The dimension.
+    contrast : float
+        How much the density varies: strictly between -1 and 1, and 0 for not at all.
+
+    Returns
+    -------
+    Region
+
     Examples
     --------
     >>> import knncut
@@ -63,6 +96,19 @@ def torus(dim: int = 2, contrast: float = 0.6) -> Region:
 
 def sphere(dim: int = 2, n_columns: int | None = None, contrast: float = 0.0) -> Sphere:
     """The unit `Sphere`, with density proportional to 1 + contrast × its `height`.
+
+    Parameters
+    ----------
+    dim : int
+        The dimension of the surface: 2 for the ordinary sphere.
+    n_columns : int, optional
+        The dimension of the space around it; dim + 1 by default.
+    contrast : float
+        How much the density varies: strictly between -1 and 1, and 0 for not at all.
+
+    Returns
+    -------
+    Sphere
 
     Examples
     --------
@@ -79,8 +125,13 @@ def sphere(dim: int = 2, n_columns: int | None = None, contrast: float = 0.0) ->
 def neck_and_valley() -> Region:
     """A strip that narrows at x₁ = -0.5, and keeps its width but thins out at x₁ = 0.5.
 
-    The neck has 0.3 of the strip's width, and the valley 0.35 of its density. A k-NN graph prices
-    the valley at √0.35 and so cuts the neck; an ε-graph prices it at 0.35² and cuts the valley.
+    The neck has 0.3 of the strip's width, and the valley 0.35 of its density. A cut through the
+    valley costs √0.35 in a k-NN graph, which so cuts the neck, and 0.35² in an ε-graph, which so
+    cuts the valley.
+
+    Returns
+    -------
+    Region
 
     Examples
     --------
@@ -90,8 +141,8 @@ def neck_and_valley() -> Region:
     0.35
     """
 
-    def dip(X: Floats, centre: float, floor: float) -> Floats:
-        return 1 - (1 - floor) * np.exp(-(((X[:, 0] - centre) / 0.3) ** 2))
+    def dip(X: Floats, centre: float, lowest: float) -> Floats:
+        return 1 - (1 - lowest) * np.exp(-(((X[:, 0] - centre) / 0.3) ** 2))
 
     return Region(
         [[-1.5, 1.5], [-0.5, 0.5]],
