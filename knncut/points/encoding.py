@@ -21,7 +21,7 @@ from knncut.runtime.checks import warn
 
 MAX_LEVELS = 2000
 
-_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS = 50_000
 # In standard deviations. A rare value is a long step, and filling that would drown the column.
 _COARSE_STEP, _MAX_STEP = 0.2, 2
 _MAX_SCORE = 10

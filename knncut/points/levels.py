@@ -12,9 +12,12 @@ from knncut.points.frames import MISSING
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
 
-# These three were chosen on the tuning tables of `benchmarks/tables.py`.
-_INDICATOR_HEIGHT = 2.5  # in standard deviations of a column of numbers
-_TIMES_CHANCE = 1.5
+# These were chosen on 25 tables, apart from the test tables of `benchmarks/tables.py`. Nearby
+# values score within .02 in mean adjusted Rand index, but a step under 2 leaves gaps.
+_INDICATOR_HEIGHT = 1.5  # in standard deviations of a column of numbers
+_MIN_COVARIANCE = 0.05
+_FADING = 0.25  # a direction's length goes with this power of its covariance
+_STEP = 2.4  # in standard deviations; two equally common levels lie 2 apart
 _MIN_DIMENSIONS = 3  # for a table with no numbers
 
 _MAX_DIMENSIONS = 32
@@ -35,22 +38,17 @@ def place_levels(codes: Integers, n_levels: list[int], numbers: Floats) -> tuple
 
     with single_threaded_blas():
         strength, directions = _shared_directions(indicators, blocks, numbers)
-    # The largest eigenvalue of a random matrix with these variances is about twice `chance`.
-    variance = np.append(_INDICATOR_HEIGHT**2 * share * (1 - share), numbers.var(axis=0))
-    chance = np.sqrt(variance.max() * variance.sum() / n_rows)
-    n_kept = np.sum(strength > _TIMES_CHANCE * chance)
-    n_kept = min(max(n_kept, 0 if numbers.size else _MIN_DIMENSIONS), _MAX_DIMENSIONS)
-    strength = np.maximum(strength[:n_kept], chance)
-    places = (
-        _INDICATOR_HEIGHT * directions[:, :n_kept] * np.sqrt(strength / strength.max(initial=1))
-    )
+    n_kept = max(np.sum(strength > _MIN_COVARIANCE), 0 if numbers.size else _MIN_DIMENSIONS)
+    strength = np.maximum(strength[:n_kept], _MIN_COVARIANCE)
+    lengths = _INDICATOR_HEIGHT * (strength / strength.max(initial=1)) ** _FADING
+    places = directions[:, :n_kept] * lengths
 
     step = np.zeros(places.shape[1])
     for block in blocks:
         # A missing cell adds nothing, and so lies at the column's mean.
         places[block] -= np.average(places[block], axis=0, weights=share[block] + 1e-300)
-        # Two equally common levels lie two standard deviations apart.
-        step = np.maximum(step, 2 * np.sqrt((share[block, None] * places[block] ** 2).sum(axis=0)))
+        variance = (share[block, None] * places[block] ** 2).sum(axis=0)
+        step = np.maximum(step, _STEP * np.sqrt(variance))
     return places, step
 
 
