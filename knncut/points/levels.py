@@ -1,8 +1,8 @@
 """Gives the levels of category columns places in a few dimensions.
 
 One indicator column for each level would make the neighbour search slow, and would let a column
-that is unrelated to the rest part the rows. So only those combinations of indicators are kept that
-vary together with other columns, much as in multiple correspondence analysis.
+that is unrelated to the rest part the rows. So combinations of indicators count for more, the more
+they vary with other columns, much as in multiple correspondence analysis.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ _INDICATOR_HEIGHT = 1.5  # in standard deviations of a column of numbers
 _MIN_COVARIANCE = 0.05
 _FADING = 0.25  # a direction's length goes with this power of its covariance
 _STEP = 2.4  # in standard deviations; two equally common levels lie 2 apart
-_MIN_DIMENSIONS = 3  # for a table with no numbers
+_MIN_DIMENSIONS = 3  # so that a column which shares nothing with the others still counts
 
 _MAX_DIMENSIONS = 32
 
@@ -38,7 +38,7 @@ def place_levels(codes: Integers, n_levels: list[int], numbers: Floats) -> tuple
 
     with single_threaded_blas():
         strength, directions = _shared_directions(indicators, blocks, numbers)
-    n_kept = max(np.sum(strength > _MIN_COVARIANCE), 0 if numbers.size else _MIN_DIMENSIONS)
+    n_kept = max(np.sum(strength > _MIN_COVARIANCE), _MIN_DIMENSIONS)
     strength = np.maximum(strength[:n_kept], _MIN_COVARIANCE)
     lengths = _INDICATOR_HEIGHT * (strength / strength.max(initial=1)) ** _FADING
     places = directions[:, :n_kept] * lengths
@@ -62,11 +62,13 @@ def _shared_directions(
     for block in blocks:
         # What is left of a column's own variance only ranks the directions that share nothing.
         among[block, block] *= 1e-6
+        # A column's indicators add up to a constant, so that direction is ranked last.
+        among[block, block] -= 1e3 / (block.stop - block.start)
     across = indicators.T @ (numbers - numbers.mean(axis=0)) / n_rows
     # Rotating the numbers changes nothing here, and leaves no more of them than there are levels.
     across = np.linalg.qr(across.T, mode="r").T
     covariance = np.block([[among, across], [across.T, np.zeros((across.shape[1],) * 2)]])
     strength, vectors = np.linalg.eigh(covariance)
-    n_leading = min(n_levels, _MAX_DIMENSIONS)
+    n_leading = min(max(n_levels - len(blocks), 1), _MAX_DIMENSIONS)
     leading = vectors[:n_levels, ::-1][:, :n_leading]
     return strength[::-1][:n_leading], np.linalg.qr(leading)[0]

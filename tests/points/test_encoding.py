@@ -38,13 +38,20 @@ def points(frame):
 
 def test_few_values_do_not_slice_the_groups_into_layers():
     frame, truth = segments()
-    assert adjusted_rand_score(truth, knncut.cluster(points(frame), 3).labels) > 0.95
+    assert adjusted_rand_score(truth, knncut.cluster(frame, 3).labels) > 0.95
 
 
 def test_a_category_that_is_unrelated_to_the_rest_leaves_a_shape_whole():
     X, truth = make_moons(800, noise=0.06, random_state=0)
     frame = pd.DataFrame(X).assign(coin=np.random.default_rng(0).choice(["a", "b"], 800))
-    assert adjusted_rand_score(truth, knncut.cluster(points(frame), 2).labels) > 0.99
+    assert adjusted_rand_score(truth, knncut.cluster(frame, 2).labels) > 0.99
+
+
+def test_a_category_parts_groups_that_the_numbers_do_not():
+    kind = np.repeat(["auk", "gull", "tern"], [75, 50, 25])
+    wing = np.random.default_rng(0).normal(12 * (kind == "gull"))
+    labels = knncut.cluster(pd.DataFrame({"kind": kind, "wing": wing}), 3).labels
+    assert adjusted_rand_score(kind, labels) > 0.95
 
 
 def test_categories_alone_are_enough():
