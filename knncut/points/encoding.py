@@ -21,6 +21,7 @@ from knncut.runtime.checks import warn
 
 MAX_LEVELS = 2000
 
+_SPATIAL_METRICS = ("euclidean", "l2", "minkowski", "manhattan", "cityblock", "l1", "cosine")
 _SAMPLE_ROWS = 50_000
 # In standard deviations. A rare value is a long step, and filling that would drown the column.
 _COARSE_STEP, _MAX_STEP = 0.2, 2
@@ -154,12 +155,7 @@ def encode_if_mixed(X: Any, metric: Any = "euclidean") -> tuple[Any, Encoding | 
     """The points of a mixed frame and its encoding. Anything else comes back as it is."""
     if not is_mixed(X, metric):
         return X, None
-    if metric not in ("euclidean", "l2", "minkowski", "manhattan", "cityblock", "l1", "cosine"):
-        raise ValueError(
-            f"metric={metric!r} does not apply to a frame with categories or text. Leave the "
-            "metric out, or turn those columns into numbers yourself."
-        )
-    encoding, numbers, categories = _fit(Frame(X), standardize=True)
+    encoding, numbers, categories = _fit(Frame(X), True, metric)
     for name, row in encoding.outliers.items():
         warn(
             f"Column {name!r} has cells far from all the others, as at row {row}. They were left "
@@ -168,25 +164,38 @@ def encode_if_mixed(X: Any, metric: Any = "euclidean") -> tuple[Any, Encoding | 
     return encoding._encode(numbers, categories).points, encoding
 
 
-def fit_encoding(X: Any, standardize: bool = True) -> Encoding:
+def fit_encoding(X: Any, standardize: bool = True, metric: Any = "euclidean") -> Encoding:
     """Learn how to turn the rows of a pandas or Polars frame into points.
 
     Text, categorical and boolean columns are categories. Without `standardize` the numbers keep
-    their units, and a category counts as much as a typical column of them.
+    their units, and a category counts as much as a typical column of them. Under a metric
+    that asks whether cells are equal, such as Hamming's, numbers are not moved to fill steps.
     """
-    return _fit(Frame(X), standardize)[0]
+    return _fit(Frame(X), standardize, metric)[0]
 
 
-def _fit(frame: Frame, standardize: bool) -> tuple[Encoding, Floats, dict[str, Categories]]:
+def _fit(
+    frame: Frame, standardize: bool, metric: Any
+) -> tuple[Encoding, Floats, dict[str, Categories]]:
     if not frame.n_rows:
         raise ValueError("X has no rows.")
     names = [name for name in frame.names if frame.kind(name) == frames.NUMBER]
     categories = _read_categories(frame)
+    if categories and metric not in _SPATIAL_METRICS:
+        raise ValueError(
+            f"The metric {metric!r} does not apply to the categories of column "
+            f"{next(iter(categories))!r}. Leave the metric out, or turn the column into numbers."
+        )
     numbers = _read_numbers(frame, names)
     for column in np.flatnonzero(np.isnan(numbers).all(axis=0))[:1]:
         raise ValueError(f"Column {names[column]!r} is empty. Leave it out.")
 
-    centre, spread, plain_spread, step = summarize(numbers)
+    # Ordering columns by their cells makes the points independent of the columns' order.
+    categories = dict(sorted(categories.items(), key=lambda item: (item[1].levels, item[0])))
+    summary = summarize(numbers)
+    order = np.lexsort((names, summary.spread, summary.centre))
+    names, numbers = [names[column] for column in order], numbers[:, order]
+    centre, spread, plain_spread, step = (values[order] for values in summary)
     scores = _scores(numbers, centre, spread)
     outliers = {
         names[column]: int(abs(scores[:, column]).argmax())
@@ -196,11 +205,13 @@ def _fit(frame: Frame, standardize: bool) -> tuple[Encoding, Floats, dict[str, C
     codes = _level_codes(categories, levels, numbers)
     # Taking rows in the order of their hashes gives the same sample however they arrived.
     digest = _digest(scores, codes)
-    sample = np.argsort(digest)[:: 1 + frame.n_rows // _SAMPLE_ROWS]
+    filled = np.flatnonzero(~np.isnan(numbers).all(axis=1) | (codes != MISSING).any(axis=1))
+    sample = filled[np.argsort(digest[filled])][:: 1 + len(filled) // _SAMPLE_ROWS]
     scores, codes = scores[sample], codes[sample]
 
     step = np.minimum(step / spread, _MAX_STEP)
-    if not _forms_layers(scores[:, step > _COARSE_STEP], digest[sample]):
+    coarse = scores[:, step > _COARSE_STEP]
+    if metric not in _SPATIAL_METRICS or not _forms_layers(coarse, digest[sample]):
         step[:] = 0
     places, level_step = np.zeros((0, 0)), np.zeros(0)
     if categories:

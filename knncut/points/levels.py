@@ -16,6 +16,7 @@ from knncut.runtime.blas import single_threaded_blas
 # values score within .02 in mean adjusted Rand index, but a step under 2 leaves gaps.
 _INDICATOR_HEIGHT = 1.5  # in standard deviations of a column of numbers
 _MIN_COVARIANCE = 0.05
+_WEAK_COVARIANCE = 0.5  # weaker directions are no shorter than one of this
 _FADING = 0.25  # a direction's length goes with this power of its covariance
 _STEP = 2.4  # in standard deviations; two equally common levels lie 2 apart
 _MIN_DIMENSIONS = 3  # so that a column which shares nothing with the others still counts
@@ -39,7 +40,7 @@ def place_levels(codes: Integers, n_levels: list[int], numbers: Floats) -> tuple
     with single_threaded_blas():
         strength, directions = _shared_directions(indicators, blocks, numbers)
     n_kept = max(np.sum(strength > _MIN_COVARIANCE), _MIN_DIMENSIONS)
-    strength = np.maximum(strength[:n_kept], _MIN_COVARIANCE)
+    strength = np.maximum(strength[:n_kept], _WEAK_COVARIANCE)
     lengths = _INDICATOR_HEIGHT * (strength / strength.max(initial=1)) ** _FADING
     places = directions[:, :n_kept] * lengths
 
@@ -48,7 +49,8 @@ def place_levels(codes: Integers, n_levels: list[int], numbers: Floats) -> tuple
         # A missing cell adds nothing, and so lies at the column's mean.
         places[block] -= np.average(places[block], axis=0, weights=share[block] + 1e-300)
         variance = (share[block, None] * places[block] ** 2).sum(axis=0)
-        step = np.maximum(step, _STEP * np.sqrt(variance))
+        longest = np.ptp(places[block], axis=0)
+        step = np.maximum(step, np.minimum(_STEP * np.sqrt(variance), longest))
     return places, step
 
 

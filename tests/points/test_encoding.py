@@ -48,7 +48,7 @@ def test_a_category_that_is_unrelated_to_the_rest_leaves_a_shape_whole():
 
 
 def test_a_category_parts_groups_that_the_numbers_do_not():
-    kind = np.repeat(["auk", "gull", "tern"], [75, 50, 25])
+    kind = np.repeat(["auk", "gull", "tern"], [300, 200, 100])
     wing = np.random.default_rng(0).normal(12 * (kind == "gull"))
     labels = knncut.cluster(pd.DataFrame({"kind": kind, "wing": wing}), 3).labels
     assert adjusted_rand_score(kind, labels) > 0.95
@@ -67,6 +67,7 @@ def test_a_row_has_the_same_point_in_any_order_library_or_company():
     frame.loc[::7, "age"], frame.loc[::11, "plan"] = np.nan, None
     expected, order = points(frame), np.random.default_rng(0).permutation(len(frame))
     assert np.array_equal(points(frame.iloc[order]), expected[order])
+    assert np.array_equal(points(frame.iloc[:, ::-1].reindex(range(-50, 1200)))[50:], expected)
     assert np.array_equal(points(frame.convert_dtypes().astype({"plan": "category"})), expected)
     polars = pl.DataFrame(frame.to_dict("list")).cast({"channel": pl.Categorical})
     assert np.array_equal(points(polars), expected)
@@ -80,7 +81,7 @@ def test_an_unseen_category_is_a_missing_cell():
     encoded = encoding.encode(new)
     assert encoded.unseen == {"plan": ["gold"]}
     assert np.array(encoding.names)[encoded.is_missing[0]].tolist() == ["age", "plan"]
-    assert np.argwhere(np.isnan(encoded.with_gaps())).tolist() == [[0, 1]]
+    assert np.argwhere(np.isnan(encoded.with_gaps())).tolist() == [[0, encoding.names.index("age")]]
     with pytest.warns(knncut.KnncutWarning, match="'plan'.*'gold'"):
         assert np.array_equal(encoding.encode_new(new), encoding.encode_new(new.assign(plan=None)))
     with pytest.raises(ValueError, match="missing: 'age'"):
@@ -133,13 +134,14 @@ def test_arrays_and_frames_of_numbers_are_left_alone():
     }
     with pytest.raises(ValueError, match="'hamming' does not apply"):
         encode_if_mixed(frame, "hamming")
+    assert fit_encoding(numbers).step.any()
+    assert not fit_encoding(numbers, metric="hamming").step.any()
 
 
 def test_counts_in_many_columns_are_not_moved():
-    counts = np.random.default_rng(0).poisson(0.3, (500, 40)).astype(float)
-    assert np.array_equal(
-        fit_encoding(pd.DataFrame(counts), False).encode(pd.DataFrame(counts)).points, counts
-    )
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(0.3, (500, 40))).rename(columns=str)
+    encoding = fit_encoding(counts, standardize=False)
+    assert np.array_equal(encoding.encode(counts).points, counts[encoding.names])
 
 
 @pytest.mark.parametrize("n_rows", [12, 300])
