@@ -1,9 +1,10 @@
-"""Pictures on matplotlib axes. Each function takes `ax=` and returns the axes that it drew on."""
+"""Pictures of cuts. A function takes `ax=` and returns the axes; `overview` fills a figure."""
 
 from knncut.plot.canvas import colors
 from knncut.plot.counts import scan
 from knncut.plot.embedding import layout
 from knncut.plot.partition import clusters, uncertainty
 from knncut.plot.relaxation import relaxed, sweep
+from knncut.plot.report import overview
 
-__all__ = ["clusters", "colors", "layout", "relaxed", "scan", "sweep", "uncertainty"]
+__all__ = ["clusters", "colors", "layout", "overview", "relaxed", "scan", "sweep", "uncertainty"]

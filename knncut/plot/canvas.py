@@ -11,6 +11,7 @@ from knncut.runtime.arrays import Floats, Integers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 INK, FAINT, ACCENT = "#22303c", "#9aa7b1", "#d1103a"
 
@@ -26,15 +27,24 @@ _MAX_BATCHES, _MAX_LAYERS = 256, 16
 _MAX_EDGES = 3000
 
 
-def axes(ax: "Axes | None", size: tuple[float, float] = (7, 5)) -> "Axes":
-    """The given axes, or those of a new figure."""
-    if ax is not None:
-        return ax
+def new_figure(size: tuple[float, float] = (7, 5)) -> "Figure":
+    """A figure of pyplot's, so that a notebook or `pyplot.show` displays it."""
     try:
         from matplotlib import pyplot
     except ImportError as error:
         raise ImportError("Plots need matplotlib: pip install matplotlib.") from error
-    return pyplot.subplots(figsize=size, layout="constrained")[1]
+    return pyplot.figure(figsize=size, layout="constrained")
+
+
+def axes(ax: "Axes | None") -> "Axes":
+    """The given axes, or those of a new figure."""
+    return new_figure().subplots() if ax is None else ax
+
+
+def plain(text: str, width: int = 28) -> str:
+    """A user's text on one short line, escaped so that matplotlib takes none for mathematics."""
+    line = "".join(letter if letter.isprintable() else " " for letter in text)
+    return (line if len(line) <= width else f"{line[: width - 1]}…").replace("$", r"\$")
 
 
 def colors(n_clusters: int) -> Floats:
@@ -50,7 +60,7 @@ def colors(n_clusters: int) -> Floats:
 
     # Steps of the golden angle keep successive hues far apart.
     steps = np.arange(max(0, n_clusters - len(_PALETTE)))
-    hues = 0.08 + 0.8 * (0.618 * steps % 1)
+    hues = 0.08 + 0.8 * ((0.95 + 0.618 * steps) % 1)
     more = np.column_stack([hues, 0.45 + 0.2 * (steps % 3), 0.9 - 0.25 * (steps % 2)])
     named = to_rgba_array([*_PALETTE[:n_clusters], FAINT])[:, :3]
     return np.vstack([named[:-1], hsv_to_rgb(more), named[-1:]])
