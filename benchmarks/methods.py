@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from sklearn.datasets import make_circles
 
 import knncut
 from benchmarks.data import Data, box
@@ -49,6 +50,35 @@ def _cells(graph: knncut.Graph, n_clusters: int) -> Iterator[str]:
         yield f"{cut.value:#.4g} ({duration(seconds)})"
     cut, seconds = timed(knncut.balanced_cut, graph, n_clusters=n_clusters, certify=True)
     yield f"{1 - cut.gap:.0%} ({duration(seconds)})"
+
+
+def basins(data: Data) -> str:
+    """How often each relaxation comes within 3% of the default method's value."""
+    seeds = range(100, 120)
+    families = {
+        "Shape sets": [(X, len(set(y[y > 0]))) for X, y in data.shapes().values()],
+        "Two rings": [
+            (make_circles(1500, noise=0.09, factor=0.5, random_state=s)[0], 2) for s in seeds
+        ],
+        "Three stripes": [(_stripes(seed), 3) for seed in seeds],
+    }
+    rows = []
+    for name, samples in families.items():
+        values = np.array([_values(*sample) for sample in samples]).reshape(-1, 3)
+        hits = (values[:, 1:] <= 1.03 * values[:, :1]).sum(axis=0)
+        rows += [[name, len(samples), *hits]] if samples else []
+    return markdown(["Inputs", "Number", '`"spectral"`', '`"tv"`'], rows)
+
+
+def _stripes(seed: int, n: int = 1500) -> np.ndarray:
+    rng = np.random.default_rng(seed)
+    heights = 5.4 * rng.integers(3, size=n) + rng.normal(size=n)
+    return np.column_stack([rng.uniform(0, 16, n), heights])
+
+
+def _values(X: np.ndarray, n_clusters: int) -> list[float]:
+    graph = knncut.knn_graph(X)
+    return [knncut.cheeger(graph, n_clusters=n_clusters, method=m).value for m in METHODS[:3]]
 
 
 def soundness(data: Data) -> str:

@@ -1,9 +1,13 @@
 """Optimal thresholding: the best way to split some vertices at a level of a function."""
 
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
+from knncut.linalg.coarsening import Contraction
+from knncut.linalg.level import Level, level_of
 from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.compiler import kernel
 from knncut.solvers.problem import Problem
@@ -35,13 +39,28 @@ class ClusterPair:
 
     def __init__(self, problem: Problem, inside: Flags | None = None) -> None:
         self._problem = problem
-        self.edges, self._copies, self._mass = problem.edges, problem.copies, problem.mass
+        self.edges, self.copies, self.mass = problem.edges, problem.copies, problem.mass
         self._outer_weight, self._outer_mass = np.zeros(problem.n_vertices), 0.0
         if inside is not None and not inside.all():
             rows = problem.edges[inside]
             self.edges, self._outer_weight = rows[:, inside], rows @ (~inside).astype(np.float64)
-            self._copies, self._mass = problem.copies[inside], problem.mass[inside]
+            self.copies, self.mass = problem.copies[inside], problem.mass[inside]
             self._outer_mass = problem.mass[~inside].sum()
+
+    @property
+    def level(self) -> Level:
+        """The pair's own graph, as coarsening takes it."""
+        degree = self.edges @ np.ones(len(self.mass))
+        return level_of(self.edges, degree, self.mass, self.copies.astype(np.float64))
+
+    def contracted(self, step: Contraction) -> Self:
+        """The pair on a coarser graph, where every split costs what it does here."""
+        coarse, level, shape = copy(self), step.level, (len(step.level.mass),) * 2
+        indices, indptr = level.indices.view(np.int32), level.indptr.view(np.int32)
+        coarse.edges = sparse.csr_array((level.edge_weight, indices, indptr), shape)
+        coarse.copies, coarse.mass = level.size, level.mass
+        coarse._outer_weight = np.bincount(step.group, self._outer_weight)
+        return coarse
 
     def sweep(self, u: Floats) -> Sweep:
         """Rate every set of the form {u > t}; ties are broken by vertex number."""
@@ -49,14 +68,14 @@ class ClusterPair:
         rank, cuts = np.empty(len(u), dtype=np.int32), np.empty(len(u) - 1)
         rank[order] = np.arange(len(u))
         _cut_prefixes(edges.indptr, edges.indices, edges.data, order, rank, cuts)
-        masses = _side_sums(self._mass[order])
+        masses = _side_sums(self.mass[order])
         cuts[masses.min(axis=0) == 0] = 0.0
         problem, others = self._problem, masses[::-1] + self._outer_mass
         inverses = 1 / problem.objective.balances(masses, others, problem.n_clusters)
         outer_cost = (_side_sums(self._outer_weight[order]) * inverses).sum(axis=0)
         inverse = inverses.sum(axis=0)
         cost = cuts * inverse + outer_cost
-        smaller_size = _side_sums(self._copies[order]).min(axis=0)
+        smaller_size = _side_sums(self.copies[order]).min(axis=0)
         allowed = np.flatnonzero(smaller_size >= problem.min_size)
         best = int(allowed[cost[allowed].argmin()]) if len(allowed) else None
         return Sweep(order, 1 / inverse, outer_cost, cost, best)

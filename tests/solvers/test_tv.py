@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from oracles import OBJECTIVES, random_weights
 from scipy import sparse
+from sklearn.datasets import make_circles
+from sklearn.metrics import adjusted_rand_score
 
 import knncut
 from knncut.linalg.flow import minimum_cut
@@ -12,8 +14,8 @@ from knncut.objectives.objective import check_objective
 from knncut.runtime.child import Isolated
 from knncut.solvers.problem import Problem
 from knncut.solvers.sweep import ClusterPair
-from knncut.solvers.tv.program import Denoiser
-from knncut.solvers.tv.solver import _subgradient
+from knncut.solvers.tv.descent import subgradient
+from knncut.solvers.tv.program import denoise
 
 POINTS = np.random.default_rng(6).random((400, 2))
 GRAPH = knncut.knn_graph(POINTS)
@@ -34,11 +36,12 @@ def test_the_compiled_minimum_cut_solves_the_same_program_as_cvxpy(seed):
 def test_the_dual_program_minimises_the_primal_objective():
     edges = sparse.csr_array(random_weights(0, 30, weighted=True)) / 10
     difference, weight = incidence(edges)
-    denoise, u = Denoiser(edges, "CLARABEL"), cp.Variable(30)
-    for g in np.random.default_rng(0).normal(size=(2, 30)):
-        objective = weight @ cp.abs(difference @ u) + cp.sum_squares(u - g) / 2
+    rng, u = np.random.default_rng(0), cp.Variable(30)
+    for mass in (np.ones(30), rng.uniform(1, 9, 30)):
+        s = rng.normal(size=30)
+        objective = weight @ cp.abs(difference @ u) + mass @ cp.square(u) / 2 - s @ u
         lowest = cp.Problem(cp.Minimize(objective)).solve(cp.CLARABEL)
-        _, u.value = denoise(g)
+        u.value = denoise(edges, mass, s, "CLARABEL")
         assert objective.value == pytest.approx(lowest, rel=1e-2)
 
 
@@ -48,7 +51,7 @@ def test_the_cheeger_step_is_a_subgradient_of_the_distance_to_the_median():
     problem = Problem(edges, np.ones(21, dtype=np.int64), check_objective("cheeger"), 2)
     u, *others = rng.normal(size=(50, 21))
     sweep = ClusterPair(problem).sweep(u)
-    s = _subgradient(sweep) / problem.value(sweep.upper_side(sweep.best).astype(np.int32))
+    s = subgradient(sweep) / problem.value(sweep.upper_side(sweep.best).astype(np.int32))
     assert s @ u == pytest.approx(np.abs(u - np.median(u)).sum())
     assert all(s @ v <= np.abs(v - np.median(v)).sum() for v in others)
 
@@ -66,6 +69,26 @@ def test_it_descends_from_the_spectral_cut(objective, n_clusters):
     assert knncut.cut_value(GRAPH, rounded, objective) == pytest.approx(cut.value)
 
 
+def rings():
+    return make_circles(1500, noise=0.09, factor=0.5, random_state=0)
+
+
+def stripes():
+    rng = np.random.default_rng(0)
+    stripe = rng.integers(3, size=1500)
+    return np.column_stack([rng.uniform(0, 16, 1500), 5.4 * stripe + rng.normal(size=1500)]), stripe
+
+
+@pytest.mark.parametrize("shape", [rings, stripes])
+def test_it_leaves_the_basin_of_a_wrong_spectral_cut(shape):
+    X, truth = shape()
+    start = knncut.cheeger(X, n_clusters=truth.max() + 1, method="spectral")
+    descent = knncut.cheeger(X, method="tv", init=start.labels)
+    search = knncut.cheeger(X, n_clusters=truth.max() + 1, method="tv")
+    assert adjusted_rand_score(truth, descent.labels) < 0.6
+    assert adjusted_rand_score(truth, search.labels) > 0.95
+
+
 def test_column_r_of_the_relaxed_functions_belongs_to_cluster_r():
     cut = knncut.cheeger(GRAPH, n_clusters=4, method="tv")
     assert np.array_equal(cut.relaxed.argmax(axis=1), cut.labels)
@@ -73,7 +96,7 @@ def test_column_r_of_the_relaxed_functions_belongs_to_cluster_r():
 
 
 def test_the_relaxed_function_is_no_better_than_its_best_level_set():
-    cut = knncut.cheeger(GRAPH, method="tv")
+    cut = knncut.cheeger(GRAPH, method="tv", init=knncut.cheeger(GRAPH, method="spectral").labels)
     spread = np.abs(cut.relaxed - np.median(cut.relaxed)).sum()
     assert cut.value <= knncut.total_variation(GRAPH, cut.relaxed) / spread < cut.history[-2]
 
@@ -86,9 +109,9 @@ def test_a_stationary_start_is_returned_as_its_indicator():
 
 @pytest.mark.parametrize("n_clusters", [2, 3])
 def test_it_descends_from_init(n_clusters):
-    stripes = (POINTS[:, 0] * n_clusters).astype(int)
-    cut = knncut.cheeger(GRAPH, method="tv", init=stripes)
-    assert cut.history[0] == pytest.approx(knncut.cut_value(GRAPH, stripes))
+    bands = (POINTS[:, 0] * n_clusters).astype(int)
+    cut = knncut.cheeger(GRAPH, method="tv", init=bands)
+    assert cut.history[0] == pytest.approx(knncut.cut_value(GRAPH, bands))
     assert cut.value < cut.history[0]
 
 
@@ -117,7 +140,7 @@ def test_a_solver_that_cannot_do_it_is_refused(solver):
 
 
 def test_a_failed_solve_is_reported_and_leaves_the_start(monkeypatch):
-    monkeypatch.setattr(Isolated, "call_kept", lambda *_: ("infeasible", None))
+    monkeypatch.setattr(Isolated, "call", lambda *_: "infeasible")
     with pytest.warns(knncut.KnncutWarning, match="CLARABEL ended with status 'infeasible'"):
         cut = knncut.cheeger(GRAPH, method="tv")
     assert cut.value == knncut.cheeger(GRAPH, method="spectral").value

@@ -22,41 +22,29 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-class Denoiser:
-    """Solves min over u of TV(u) + ½‖u - g‖² on one graph, for one g after another.
+def denoise(edges: sparse.csr_array, mass: Floats, s: Floats, solver: str) -> Floats | str:
+    """The u that minimises TV(u) + ½ Σ mass u² - <s, u>, or the status of a solver that failed.
 
-    The program is compiled once, with g as its parameter. It is stated in its dual form, which has
-    half the constraints: u is the least that is left of g after a flow within the edges' weights.
-    The entries of g should be about 1 in size.
+    This is the dual program, which has half the constraints: mass × u is the least that is left
+    of s after a flow within the edges' weights. Masses and entries of s should be about 1 or more.
     """
+    import cvxpy as cp
 
-    def __init__(self, edges: sparse.csr_array, solver: str) -> None:
-        import cvxpy as cp
+    difference, weight = incidence(edges)
+    # No edge carries more than all of s, and a far larger bound would upset the solver.
+    weight = np.minimum(weight, 10 * np.abs(s).sum())
 
-        difference, weight = incidence(edges)
-        n_edges, n_vertices = difference.shape
-        # No edge carries more than all of g, and a far larger bound would upset the solver.
-        weight = np.minimum(weight, 10.0 * n_vertices)
-
-        g, u, flow = cp.Parameter(n_vertices), cp.Variable(n_vertices), cp.Variable(n_edges)
-        program = cp.Problem(
-            cp.Minimize(cp.sum_squares(u) / 2),
-            [u == g - difference.T @ flow, -weight <= flow, flow <= weight],
-        )
-        self._g, self._u, self._program, self._solver = g, u, program, solver
-
-    def __call__(self, g: Floats) -> tuple[str, Floats | None]:
-        """The solver's status, and u unless that status is a failure."""
-        import cvxpy as cp
-
-        self._g.value = g
-        try:
-            self._program.solve(self._solver, enforce_dpp=True, **_OPTIONS.get(self._solver, {}))
-        except cp.SolverError:
-            return cp.SOLVER_ERROR, None
-        status = self._program.status
-        solved = status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE)
-        return status, np.asarray(self._u.value) if solved else None
+    u, flow = cp.Variable(len(mass)), cp.Variable(len(weight))
+    program = cp.Problem(
+        cp.Minimize(mass @ cp.square(u) / 2),
+        [cp.multiply(mass, u) == s - difference.T @ flow, -weight <= flow, flow <= weight],
+    )
+    try:
+        program.solve(solver, **_OPTIONS.get(solver, {}))
+    except cp.SolverError:
+        return str(cp.SOLVER_ERROR)
+    solved = program.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE)
+    return np.asarray(u.value) if solved else str(program.status)
 
 
 def check_solver(solver: str) -> None:
