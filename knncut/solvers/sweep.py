@@ -76,12 +76,9 @@ class ClusterPair:
         inverse = inverses.sum(axis=0)
         cost = cuts * inverse + outer_cost
         smaller_size = _side_sums(self.copies[order]).min(axis=0)
-        allowed = np.flatnonzero(smaller_size >= problem.min_size)
+        allowed = np.flatnonzero(smaller_size >= problem.size_range[0])
         best = int(allowed[cost[allowed].argmin()]) if len(allowed) else None
         return Sweep(order, 1 / inverse, outer_cost, cost, best)
-
-
-Region = ClusterPair
 
 
 def _side_sums(values: Floats | Integers) -> Floats:

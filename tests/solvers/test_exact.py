@@ -6,7 +6,7 @@ from oracles import OBJECTIVES, brute_force, random_weights
 import knncut
 from knncut.runtime.child import Isolated
 from knncut.solvers.exact.program import Answer
-from knncut.solvers.floor import spread_evenly
+from knncut.solvers.sizes import spread_evenly
 
 HARD = nx.random_regular_graph(6, 300, seed=0)
 

@@ -74,7 +74,7 @@ def lower_bound(
     graph = check_graph(graph)
     if n_clusters > graph.n_vertices:
         raise ValueError(f"Cannot make {n_clusters:,} clusters of {graph.n_vertices:,} vertices.")
-    problem = Problem(graph.canonical.edges, graph.canonical.copies, chosen, n_clusters)
+    problem = Problem(graph.canonical.edges, graph.canonical.rows.copies, chosen, n_clusters)
     with Workers(1, progress) as workers:
         return bound_problem(problem, Settings("standard", seed, workers, time_limit=seconds))
 
@@ -90,7 +90,7 @@ def bound_problem(problem: Problem, settings: Settings, known_value: float = np.
     component = find_components(problem.edges)
     if known_value == 0 or component.max() + 1 >= problem.n_clusters:
         return 0.0
-    factor = problem.objective.factor(int(problem.copies.sum()), problem.n_clusters)
+    factor = problem.objective.factor(problem.copies.sum(), problem.n_clusters)
     factor, mass = factor * (1 - _ROUNDING), np.maximum(positive_mass(problem.mass), _MIN_MASS)
     if fits_dense(problem.n_vertices, seconds):
         spectrum = dense_bounds(problem.edges, mass, problem.n_clusters)

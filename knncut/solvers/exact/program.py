@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from knncut.linalg.matrices import incidence
-from knncut.runtime.arrays import Flags, Floats, Integers
+from knncut.runtime.arrays import Flags, Floats
 
 # HiGHS's tolerances are absolute, and this puts a relative gain of 1e-6 well above them.
 _MAGNIFICATION = 1e3
@@ -44,8 +44,8 @@ class Question(NamedTuple):
     intercepts: Floats
     free: Flags
     seen: Flags
-    copies: Integers
-    min_size: int
+    copies: Floats
+    min_size: float
 
 
 class Answer(NamedTuple):

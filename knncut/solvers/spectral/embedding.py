@@ -62,9 +62,9 @@ def spectral_embedding(
         )
     check_size(graph.n_vertices, count, "Lower n_components.")
     canonical, objective = graph.canonical, OBJECTIVES["normalized" if normalized else "ratio"]
-    problem = Problem(canonical.edges, canonical.copies, objective, count + 1)
+    problem = Problem(canonical.edges, canonical.rows.copies, objective, count + 1)
     with Workers(n_jobs, progress) as workers:
-        return embed(problem, seed, workers)[canonical.vertex_of_row]
+        return embed(problem, seed, workers)[canonical.rows.vertex_of_row]
 
 
 def embed(problem: Problem, seed: int, workers: Workers) -> Floats:

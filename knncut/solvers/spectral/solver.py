@@ -7,8 +7,8 @@ from knncut.linalg.eigenpairs import check_size
 from knncut.linalg.matrices import positive_mass
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
-from knncut.solvers.floor import meet_floor, spread_evenly
 from knncut.solvers.problem import Problem, Settings, Solution
+from knncut.solvers.sizes import meet_size_limits, spread_evenly
 from knncut.solvers.spectral.embedding import embed
 from knncut.solvers.sweep import ClusterPair
 
@@ -22,7 +22,9 @@ def solve_spectral(problem: Problem, settings: Settings) -> Solution:
     embedding = embed(problem, settings.seed, settings.workers)
     if embedding.shape[1] < problem.n_clusters - 1:
         # Nearly every vertex is a component under `min_size`, so there is nothing to relax.
-        return Solution(meet_floor(problem, spread_evenly(problem.copies, problem.n_clusters)))
+        return Solution(
+            meet_size_limits(problem, spread_evenly(problem.copies, problem.n_clusters))
+        )
     if problem.n_clusters == 2:
         fiedler = embedding[:, 0]
         sweep = ClusterPair(problem).sweep(fiedler)
@@ -34,7 +36,7 @@ def solve_spectral(problem: Problem, settings: Settings) -> Solution:
 
 
 def _admitted(problem: Problem, labels: Integers) -> Integers:
-    return labels if problem.admits(labels) else meet_floor(problem, labels)
+    return labels if problem.admits(labels) else meet_size_limits(problem, labels)
 
 
 def _round(problem: Problem, embedding: Floats) -> tuple[Integers, Integers]:

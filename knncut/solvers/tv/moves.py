@@ -59,7 +59,7 @@ def touching_pairs(edges: sparse.csr_array, labels: Integers) -> list[list[int]]
 
 def _splits(pair: ClusterPair, generator: np.random.Generator, workers: Workers) -> list[Flags]:
     """The best level sets of low eigenvectors and of random mixtures of them, cheapest first."""
-    group = np.arange(len(pair.mass))
+    group: Integers = np.arange(len(pair.mass))
     for step in coarsen(pair.level, _COARSEST, generator, workers):
         pair, group = pair.contracted(step), step.group[group]
     if len(pair.mass) < 2:

@@ -98,7 +98,7 @@ class Search:
         self, old: Partition, inside: Flags, pair: list[int], split: Split
     ) -> Partition:
         """The partition with a pair split anew, if the objective itself says that it is better."""
-        labels, runner_up, doubt = (values.copy() for values in old[1:])
+        labels, runner_up, doubt = old.labels.copy(), old.runner_up.copy(), old.doubt.copy()
         labels[inside] = np.where(split.side, *pair)
         runner_up[inside] = np.where(~split.side, *pair)
         doubt[inside] = (1 - abs(split.u) / (abs(split.u).max() or 1.0)) / 2

@@ -9,8 +9,8 @@ from knncut.linalg.matrices import factor_size
 from knncut.runtime.arrays import Floats
 from knncut.runtime.checks import check_memory, warn
 from knncut.runtime.child import Isolated
-from knncut.solvers.floor import meet_floor
 from knncut.solvers.problem import Problem, Settings, Solution
+from knncut.solvers.sizes import meet_size_limits
 from knncut.solvers.spectral.solver import solve_spectral
 from knncut.solvers.tv.program import DEFAULT_SOLVER, check_solver, denoise
 from knncut.solvers.tv.search import Search
@@ -38,7 +38,7 @@ def solve_tv(problem: Problem, settings: Settings) -> Solution:
         if settings.start is None:
             labels = solve_spectral(problem, settings).labels
         else:
-            labels = meet_floor(problem, settings.start)
+            labels = meet_size_limits(problem, settings.start)
         search = Search(problem, settings, labels, denoise_in_child)
         try:
             if solver != DEFAULT_SOLVER:
