@@ -11,6 +11,7 @@ from knncut.runtime.arrays import Floats, Integers
 
 # Lengths stay this far inside single precision, so that sums and ratios of them are finite.
 _LENGTH_RANGE = 1e-18, 1e18
+_SAMPLED_VERTICES = 2**16
 
 
 class Links(NamedTuple):
@@ -72,7 +73,7 @@ def last_known(distances: Floats) -> Floats:
 
 def median_reach(distances: Floats) -> float:
     """The median distance to the last neighbour, which is the unit of a geometry's lengths."""
-    reach = last_known(distances)
+    reach = last_known(distances[:: 1 + len(distances) // _SAMPLED_VERTICES])
     return float(np.median(reach[reach > 0])) if reach.any() else 1.0
 
 

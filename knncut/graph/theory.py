@@ -18,6 +18,14 @@ def theory_k(n_points: int) -> int:
     Cuts converge if log n ≪ k ≪ n, and in two dimensions if (log n)^(3/2) ≪ k ≪ n. This rule
     meets both, so the data's dimension need not be known.
 
+    Parameters
+    ----------
+    n_points : int
+
+    Returns
+    -------
+    int
+
     Examples
     --------
     >>> from knncut.continuum import theory_k
@@ -31,7 +39,7 @@ def estimate_dimension(distances: Floats) -> float | None:
     """The intrinsic dimension, from each point's sorted distances; None if they cannot tell.
 
     In d dimensions, log(r / s) has mean 1 / d for a point at distance s in a ball of radius r.
-    This is Levina and Bickel's maximum-likelihood estimate, pooled over the points.
+    This is the maximum-likelihood estimate of Levina and Bickel (NIPS 2004), pooled over points.
     """
     sample = distances[:: 1 + len(distances) // _SAMPLED_POINTS, :_NEIGHBORS_USED]
     logs = np.log(sample[(sample[:, 0] > 0) & (sample[:, -1] < np.inf)])
