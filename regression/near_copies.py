@@ -16,10 +16,10 @@ from regression.rows import Rows, Source
 from regression.sample import Sample, Sampler
 
 _PROBES = 64
-_MIN_PAIRS = 12
-# Points that fill even one dimension have 4 times as many neighbours in 4 times the radius.
-_GAP = 4
-_MAX_GROWTH = 1.2
+_MIN_PAIRS = 24
+# Points that fill even one dimension have 3 times as many neighbours in 3 times the radius.
+_GAP = 3
+_MAX_GROWTH = 1.5
 _MAX_DISAGREEMENT = 0.1  # as a share of that between any two rows
 _MAX_CANDIDATES = 1 << 17
 
@@ -49,8 +49,9 @@ class _Snap:
 
 def merge_near_copies(source: Source, sample: Sample) -> Source:
     """Return `source` with its near copies made equal, or itself if the sample shows none."""
-    scale = np.ptp(sample.points, axis=0)
-    scale[scale == 0] = 1
+    # Outliers must not set a column's scale, or real differences in it would pass for jitter.
+    least, low, high, most = np.quantile(sample.points, [0, 0.05, 0.95, 1], axis=0)
+    scale = np.select([low < high, least < most], [high - low, most - least], 1)
     radius = _copy_radius((sample.points - sample.points[0]) / scale, sample.counts.argmax(axis=0))
     if radius is None:
         return source

@@ -70,8 +70,9 @@ class _Trial:
         return self.fit.degrees_of_freedom / self.fit.basis.size
 
     @property
-    def mistakes(self) -> float:
-        return self.fit.held_out.relative_mistakes()
+    def is_solved(self) -> bool:
+        """Whether to stop tuning here. A table no larger than the pilot is cheap to tune fully."""
+        return not self.pilot.is_complete and self.fit.held_out.relative_mistakes() < _SOLVED
 
     def wanted_size(self, population: float) -> int:
         """The final size: a multiple of the degrees of freedom, extrapolated to all the rows."""
@@ -81,9 +82,9 @@ class _Trial:
         size = max(_FUNCTIONS_PER_FREEDOM * freedom * growth, _MIN_FINAL_SIZE)
         # Without noise, squared error keeps falling with the size, though few labels change. A row
         # costs size², which is then kept in proportion to features × classes, as for boosting.
-        if self.mistakes < _SOLVED:
+        if self.is_solved:
             size = min(size, _CHECK_SIZE)
-        elif self.mistakes < _SEPARABLE:
+        elif self.fit.held_out.relative_mistakes() < _SEPARABLE:
             width = len(self.coordinates) * len(self.pilot.counts)
             size = min(size, max(_SEPARABLE_SIZE_FACTOR * width**0.5, _MIN_SEPARABLE_SIZE))
         return int(size)
@@ -108,7 +109,7 @@ def fit_finalists(
         kernel = best_map(MaternLandmarks, _TRIAL_SIZE)
         kernel = kernel.enlarged() if kernel.share_used > _FULL else kernel
         kernel = _tune_length(kernel, _LENGTH_STEP, 1 / _LENGTH_STEP)
-        may_gain = few_features and kernel.mistakes >= _SOLVED
+        may_gain = few_features and not kernel.is_solved
         leaders.append(_tune_stretch(kernel, leaders) if may_gain else kernel)
 
     if min(leaders, key=_Trial.loss).share_used > _CROWDED:

@@ -16,6 +16,9 @@ from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limi
 
 import regression
 from regression import ConvergenceError, FourierClassifier, TorusRegressor, solve, threads
+from regression.near_copies import merge_near_copies
+from regression.rows import Rows
+from regression.sample import Sampler
 
 # Sizes that reach the grid, a direct solve in few features, and one in more.
 PATHS = pytest.mark.parametrize(("n", "m"), [(12_000, 1), (200, 2), (300, 5)])
@@ -168,7 +171,8 @@ def test_copying_every_row_does_not_overfit(rng, n, m, weight):
 
 
 @pytest.mark.parametrize(
-    ("n", "m", "jitter"), [(300, 2, 1e-6), (300, 5, 1e-3), (3_000, 2, 1e-5), (100, 1, 1e-14)]
+    ("n", "m", "jitter"),
+    [(300, 2, 1e-6), (300, 2, 1e-3), (300, 5, 1e-2), (3_000, 2, 1e-5), (100, 1, 1e-14)],
 )
 def test_near_copies_count_as_copies(rng, n, m, jitter):
     X, y = draw(rng, n, m)
@@ -176,6 +180,13 @@ def test_near_copies_count_as_copies(rng, n, m, jitter):
     jittered = FourierClassifier().fit(copies + jitter * rng.normal(size=copies.shape), labels)
     exact, queries = FourierClassifier().fit(copies, labels), rng.random((2_000, m))
     assert rmse(jittered, queries, wave(queries)) < rmse(exact, queries, wave(queries)) + 0.02
+
+
+def test_an_outlier_does_not_make_other_rows_near_copies(rng):
+    X = np.c_[rng.integers(200, size=3_000), rng.random(3_000)]
+    X[0, 1] = 1e9
+    rows = Rows(X, X[:, 0].astype(int) % 2, np.ones(3_000), 2)
+    assert merge_near_copies(rows, Sampler(8192)(rows)) is rows
 
 
 def test_a_failed_fit_changes_nothing_and_the_classes_cannot_be_edited(rng):
