@@ -13,6 +13,11 @@ EFFORTS = ("fast", "standard", "thorough")
 
 _MARKS = {"comma": ",", "point": ".", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _MISUSED = 2
+# Options that only some commands have, and that shared code reads.
+_ABSENT_BY_DEFAULT = (
+    *("output", "plot", "save_graph", "save_model"),
+    *("labels", "labels_file", "model", "weights"),
+)
 
 Add = Callable[..., Any]
 
@@ -39,18 +44,24 @@ def build_parser() -> ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, purpose, usage, add_own_options in (
-        ("cluster", "add a column of clusters", "--clusters N -o OUT", _add_cluster),
-        ("label", "fill the blanks of a partly labelled column", "--labels A -o OUT", _add_label),
-        ("score", "rate an existing partition", "--labels A", _add_score),
-    ):
+
+    def add_command(name: str, purpose: str, usage: str) -> ArgumentParser:
         command = commands.add_parser(
             name,
             prog=f"knncut {name}",
             help=purpose,
             description=f"{purpose.capitalize()}.",
-            usage=f"%(prog)s FILE {usage} [options]",
+            usage=f"%(prog)s {usage} [options]" if usage else None,
         )
+        command.set_defaults(**dict.fromkeys(_ABSENT_BY_DEFAULT))
+        return command
+
+    for name, purpose, usage, add_own_options in (
+        ("cluster", "add a column of clusters", "--clusters N -o OUT", _add_cluster),
+        ("label", "fill the blanks of a partly labelled column", "--labels A -o OUT", _add_label),
+        ("score", "rate an existing partition", "--labels A", _add_score),
+    ):
+        command = add_command(name, purpose, f"FILE {usage}")
         command.add_argument(
             "file",
             type=Path,
@@ -58,12 +69,21 @@ def build_parser() -> ArgumentParser:
             help="a table (CSV, TSV, XLSX, Parquet), a .npy array, or a graph (METIS, edge list, "
             "Matrix Market, GML, GraphML, .knng)",
         )
-        command.set_defaults(output=None, plot=None, labels=None, labels_file=None)
         add_own_options(command.add_argument)
         _add_running(command.add_argument)
         _add_features(command.add_argument_group("features").add_argument)
         _add_graph(command.add_argument_group("the graph").add_argument)
         _add_reading(command.add_argument_group("reading FILE").add_argument)
+
+    command = add_command("predict", "give new rows the clusters of a model", "MODEL FILE -o OUT")
+    command.add_argument("model", type=Path, metavar="MODEL", help="a file from --save-model")
+    command.add_argument("file", type=Path, metavar="FILE", help="rows with the model's columns")
+    _add_output(command.add_argument)
+    _add_running(command.add_argument)
+    _add_reading(command.add_argument_group("reading FILE").add_argument)
+
+    command = add_command("compile", "compile the kernels now, so that no later run waits", "")
+    _add_traceback(command.add_argument)
     return parser
 
 
@@ -71,6 +91,7 @@ def _add_cluster(add: Add) -> None:
     add("--clusters", type=_count, required=True, metavar="N", help="how many, or auto to choose")
     _add_output(add)
     add("--plot", type=Path, metavar="PATH", help="draw the clusters in a .png, .svg or .pdf")
+    add("--save-model", type=Path, metavar="PATH", help="keep the rows and clusters, for predict")
     add("--balance", type=float, metavar="B", help="above 1 for more even sizes, below 1 for less")
     add("--min-size", type=_whole(1), metavar="ROWS", help="the fewest rows in a cluster")
     add("--method", choices=METHODS, help="minimise --objective with this solver")
@@ -116,12 +137,16 @@ def _add_output(add: Add) -> None:
 def _add_running(add: Add) -> None:
     add("--json", action="store_true", help="print the summary as JSON")
     add("--jobs", type=_whole(1), default=-1, metavar="N", help="threads; default: all cores")
+    _add_traceback(add)
+
+
+def _add_traceback(add: Add) -> None:
     add("--traceback", action="store_true", help="show where an error arose")
 
 
 def _add_features(add: Add) -> None:
     names = {"action": "append", "default": [], "metavar": "A,B"}
-    add("--columns", **names, help="use just these, by name, number or range (2-5)")
+    add("--columns", **names, help="use just these, categories too, by name, number or range (2-5)")
     add("--ignore", **names, help="leave these out, as text, ids and labels already are")
     add(
         "--standardize",
@@ -134,6 +159,7 @@ def _add_graph(add: Add) -> None:
     add("--neighbors", type=_whole(1), metavar="K", help="neighbours of each row; default: 10")
     add("--metric", metavar="NAME", help="euclidean (default), cosine, manhattan, ...")
     add("--weights", choices=("gaussian", "binary"), help="binary counts every edge as 1")
+    add("--weight", metavar="COLUMN", help="how much each row counts in a cluster's size")
     add("--save-graph", type=Path, metavar="PATH", help="keep it in a .knng file, to use as FILE")
 
 

@@ -1,6 +1,7 @@
 """Chooses the columns of a table to cluster by, and reads them as numbers or categories."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -11,6 +12,9 @@ from knncut.files.numbers import BLANKS
 from knncut.files.roles import find_non_numbers
 from knncut.files.sheet import Sheet, listing
 from knncut.files.source import ReadOptions
+
+# For each column of categories, those that are known already.
+Levels = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,8 @@ def choose_features(
     not_numbers = find_non_numbers(sheet)
     others = dict.fromkeys(set(sheet.cells.columns) - set(chosen), "not chosen")
     left_out = (others if chosen else not_numbers) | excluded
-    categorical = [n for n in sheet.cells.columns if n in not_numbers and n not in left_out]
+    used = (name for name in sheet.cells.columns if name not in left_out)
+    categorical: Levels = {name: [] for name in used if name in not_numbers}
     features = read_features(sheet, options, left_out, categorical, are_chosen=bool(chosen))
     if not features.frame.width:
         reasons = listing([f"{name} ({reason})" for name, reason in features.left_out.items()])
@@ -48,20 +53,34 @@ def read_features(
     sheet: Sheet,
     options: ReadOptions,
     left_out: dict[str, str],
-    categorical: list[str],
+    categorical: Levels,
     are_chosen: bool = True,
 ) -> Features:
     """Read the `categorical` columns as text, and the others that are not left out as numbers."""
     skipped = left_out | dict.fromkeys(categorical, "")
     measured = read_measurements(sheet, options, skipped, are_chosen)
     columns = [pl.Series(*named, nan_to_null=True) for named in measured.columns.items()]
-    # "NA" is a category like any other, as it may stand for North America.
-    missing = {*BLANKS} - {"na"} | {word.strip().lower() for word in options.missing}
-    for text in map(sheet.text, categorical):
-        is_missing = text.str.to_lowercase().is_in(missing).fill_null(True)
-        columns.append(text.set(is_missing | pl.Series(measured.is_note), None))
+    for name, known in categorical.items():
+        text = _categories(sheet.text(name), known, options.missing)
+        columns.append(text.set(pl.Series(measured.is_note), None))
     reasons = {name: reason for name, reason in measured.left_out.items() if reason}
     return Features(pl.DataFrame(columns), reasons, measured.sheet)
+
+
+def _categories(text: pl.Series, known: list[str], missing: tuple[str, ...]) -> pl.Series:
+    """Each cell in the known spelling of its category, or else in the commonest one."""
+    # "NA" is a category like any other, as it may stand for North America.
+    blanks = {*BLANKS} - {"na"} | {word.strip().lower() for word in missing}
+    counts = text.drop_nulls().alias("cell").value_counts(name="n")
+    spelled = counts.sort("n", "cell", descending=[True, False])["cell"]
+    spelled = pl.concat([pl.Series("cell", known, dtype=pl.String), spelled])
+    plain = pl.col("cell").str.normalize("NFKC").str.replace_all(r"\s+", " ")
+    # Short codes, such as a and A, are often meant to differ.
+    key = pl.when(plain.str.len_chars() > 2).then(plain.str.to_lowercase()).otherwise(plain)
+    usual = pl.when(~plain.str.to_lowercase().is_in(blanks)).then(pl.col("cell").first().over(key))
+    table = spelled.to_frame().with_columns(usual=usual).unique("cell")
+    table = table.filter(pl.col("cell").ne_missing(pl.col("usual")))
+    return text.replace(table["cell"], table["usual"]) if len(table) else text
 
 
 def find_columns(sheet: Sheet, wanted: Iterable[str]) -> list[str]:
@@ -84,10 +103,14 @@ def one_column(sheet: Sheet, wanted: str) -> str:
 
 
 def named_alike(word: str, names: list[str]) -> list[str]:
-    """The name that equals the word, or else those that differ only in capitals and spacing."""
+    """The name that equals the word, or those that differ in capitals, spaces or underscores."""
     if word in names:
         return [word]
-    return [name for name in names if name.casefold() == " ".join(word.casefold().split())]
+    return [name for name in names if _words(name) == _words(word)]
+
+
+def _words(name: str) -> list[str]:
+    return unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split()
 
 
 def _matches(word: str, names: list[str]) -> list[str]:

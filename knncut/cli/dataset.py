@@ -11,17 +11,19 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from knncut.cli.columns import choose_features, find_columns
+from knncut.cli.columns import choose_features, find_columns, one_column
 from knncut.cli.gaps import Placement, place_rows, report_gaps
 from knncut.cli.space import Points, Scale, array_rows, table_points
 from knncut.cli.wording import option
 from knncut.files.graphs import Network, numbered_rows
+from knncut.files.numbers import read_numbers
 from knncut.files.read import read_file
 from knncut.files.sheet import Sheet
 from knncut.files.source import ReadOptions
 from knncut.graph.build import knn_graph
 from knncut.graph.graph import Graph
 from knncut.points.encoding import Encoding, fit_encoding
+from knncut.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,22 @@ class Dataset:
     supplied: Graph | None = None
     features: pl.DataFrame | None = None
     space: Encoding | Scale | None = None
+    row_weights: Floats | None = None
     facts: dict[str, Any] = field(default_factory=dict)
 
     def graph(self, args: Namespace) -> Graph:
         """The file's own graph, or the k-NN graph of its points."""
-        return self.supplied or knn_graph(self.points, n_jobs=args.jobs, **self.recipe(args))
+        weights = None
+        if self.row_weights is not None:
+            weights = self.placement.totals(self.row_weights) / self.weight_unit
+        if self.supplied:
+            return Graph(self.supplied, vertex_weights=weights)
+        return knn_graph(self.points, sample_weight=weights, n_jobs=args.jobs, **self.recipe(args))
+
+    @property
+    def weight_unit(self) -> float:
+        """The weight that counts as one row in the graph, where no row may count as less."""
+        return 1 if self.row_weights is None else min(1, float(np.nanmin(self.row_weights)))
 
     def recipe(self, args: Namespace) -> dict[str, Any]:
         """The keyword arguments that were given for building a graph from the points."""
@@ -69,12 +82,27 @@ def load(args: Namespace) -> Dataset:
     with naming(args.file):
         content = read_file(args.file, options)
         if isinstance(content, Sheet):
-            return _from_table(content, options, args)
-        if isinstance(content, Network):
+            dataset = _from_table(content, options, args)
+        elif isinstance(content, Network):
             _refuse(args, "a graph", "columns", "ignore", "standardize", "neighbors", "metric")
             placement = Placement.of_all(content.graph.n_rows)
-            return Dataset(content.nodes, placement, supplied=content.graph)
-        return _from_array(content, args)
+            dataset = Dataset(content.nodes, placement, supplied=content.graph)
+        else:
+            dataset = _from_array(content, args)
+        return _weighted(dataset, args.weight, options) if args.weight else dataset
+
+
+def _weighted(dataset: Dataset, wanted: str, options: ReadOptions) -> Dataset:
+    sheet = dataset.sheet
+    # The measurements help to settle the decimal mark.
+    names = [one_column(sheet, wanted), *(name for name in sheet.numbers if name in sheet.cells)]
+    weights, has_place = read_numbers(sheet, names, options)[0][0], dataset.placement.has_place
+    for row in np.flatnonzero(has_place & ~((weights > 0) & (weights < np.inf)))[:1]:
+        raise ValueError(
+            f"{sheet.cell(row, names[0])} is not a weight above 0. Correct it, or remove the row."
+        )
+    sheet = replace(sheet, numbers={**sheet.numbers, names[0]: weights})
+    return replace(dataset, sheet=sheet, row_weights=np.where(has_place, weights, np.nan))
 
 
 def _refuse(args: Namespace, kind: str, *names: str) -> None:
@@ -89,9 +117,12 @@ def _from_table(sheet: Sheet, options: ReadOptions, args: Namespace) -> Dataset:
     excluded = dict.fromkeys(find_columns(sheet, args.ignore), "ignored")
     if args.labels and not args.labels_file:
         excluded |= dict.fromkeys(find_columns(sheet, [args.labels]), "the labels")
-    features = choose_features(sheet, options, find_columns(sheet, args.columns), excluded)
+    chosen = find_columns(sheet, args.columns)
+    if args.weight and (name := one_column(sheet, args.weight)) not in chosen:
+        excluded[name] = "the weights"
+    features = choose_features(sheet, options, chosen, excluded)
     frame, standardize = features.frame, args.standardize is not False
-    encoding = fit_encoding(frame, standardize)
+    encoding = fit_encoding(frame, standardize, args.metric or "euclidean")
     dataset = _placed(features.sheet, table_points(encoding, frame, sheet), args)
     facts = {"columns": frame.columns, "left_out": features.left_out, "standardized": standardize}
     return replace(dataset, features=frame, space=encoding, facts=facts | dataset.facts)
@@ -107,7 +138,7 @@ def check_array(array: Any) -> None:
 
 
 def _from_array(array: Any, args: Namespace) -> Dataset:
-    _refuse(args, "an array", "columns", "ignore", "missing")
+    _refuse(args, "an array", "columns", "ignore", "missing", "weight")
     check_array(array)
     sheet = numbered_rows(array.shape[0])
     if sparse.issparse(array):

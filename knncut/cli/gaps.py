@@ -30,10 +30,19 @@ class Placement:
         """Every row stands for itself."""
         return cls(np.ones(n_rows, dtype=bool), np.arange(n_rows))
 
+    @property
+    def has_place(self) -> Flags:
+        """Marks the rows that are in the graph, or that follow one there."""
+        return self.stand_in != NO_PLACE
+
+    def totals(self, weights: Floats) -> Floats:
+        """The weight of each of the graph's rows, with that of the rows that follow it."""
+        return np.bincount(self.stand_in[self.has_place], weights[self.has_place]).astype(float)
+
     def gather(self, labels: Integers) -> Integers:
         """The labels of the graph's rows. One that has none takes that of a row that follows it."""
         gathered = np.full(self.in_graph.sum(), -1)
-        for rows in self.stand_in != NO_PLACE, self.in_graph:
+        for rows in self.has_place, self.in_graph:
             is_labeled = rows & (labels >= 0)
             gathered[self.stand_in[is_labeled]] = labels[is_labeled]
         return gathered
@@ -77,7 +86,7 @@ def place_new_rows(rows: Points, fitted: Floats, by_angle: bool) -> tuple[Floats
 def report_gaps(sheet: Sheet, is_missing: Flags, placement: Placement) -> int:
     """Note what became of the rows with missing cells, and return how many there are."""
     has_gap = np.asarray(is_missing.any(axis=1))
-    is_unplaced, in_graph = placement.stand_in == NO_PLACE, placement.in_graph
+    is_unplaced, in_graph = ~placement.has_place, placement.in_graph
     if is_unplaced.any():
         has_gap &= ~sheet.is_empty()
     fates = {

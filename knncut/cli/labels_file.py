@@ -26,7 +26,7 @@ def match_labels(source: Sheet, rows: Sheet, wanted: str | None) -> tuple[str, p
         header = [as_text(cells[:1])[0] or "" for cells in source.cells]
         named = Sheet.of(source.cells[1:].get_columns(), header)
         source = replace(source, cells=named.cells, header=header, first_line=source.first_line + 1)
-    name = one_column(source, wanted) if wanted else source.cells.columns[-1]
+    name = one_column(source, wanted) if wanted else _last_but_ids(source, rows)
     title, labels = name if source.header else "label", source.text(name)
     key = _find_key(source, rows, name)
     if key and not key.given.equals(key.of_rows):
@@ -42,6 +42,13 @@ def match_labels(source: Sheet, rows: Sheet, wanted: str | None) -> tuple[str, p
 def plain_text(sheet: Sheet, name: str) -> pl.Series:
     """A column as text, without the ".0" or the apostrophe that saving it may have added."""
     return sheet.text(name).str.replace(r"^(-?\d+)\.0+$|^'([-=+@])", "$1$2")
+
+
+def _last_but_ids(source: Sheet, rows: Sheet) -> str:
+    *others, last = source.cells.columns
+    shared = named_alike(last, rows.cells.columns) if source.header else []
+    is_id = shared and plain_text(rows, shared[0]).fill_null("").is_unique().all()
+    return others[-1] if others and is_id else last
 
 
 def _has_header(source: Sheet, rows: Sheet, wanted: str | None) -> bool:

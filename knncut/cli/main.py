@@ -31,7 +31,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     args = build_parser().parse_args(argv)
     try:
-        _run(args)
+        if args.command == "compile":
+            _compile()
+        else:
+            _run(args)
     except KeyboardInterrupt:
         return _fail("Interrupted.", _INTERRUPTED)
     except BrokenPipeError:
@@ -43,6 +46,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         return _fail(_describe(error), _FAILED)
     return 0
+
+
+def _compile() -> None:
+    from knncut.precompile import compile_all
+
+    compile_all()
+    print("The kernels are compiled and cached.")
 
 
 def _run(args: Namespace) -> None:

@@ -5,15 +5,17 @@ from typing import Any
 
 from knncut.files.sheet import listing
 
+Facts = dict[str, Any]
+
 _SHOWN = 20
 
 
-def render(facts: dict[str, Any]) -> str:
+def render(facts: Facts) -> str:
     """One line for each fact that there is."""
     return "\n".join(f"{topic:<9} {text}" for topic, text in _lines(facts) if text)
 
 
-def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _lines(facts: Facts) -> Iterator[tuple[str, str]]:
     incomplete = facts.get("incomplete_rows")
     yield "rows", f"{facts['rows']:,}" + (f" ({incomplete:,} incomplete)" if incomplete else "")
     used = listing(facts.get("columns", []), _SHOWN)
@@ -22,12 +24,16 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "left out", _by_reason(left_out)
     if "sizes" in facts and {"text", "category"} & set(left_out.values()):
         yield "", "to cluster by categories too, name them with the others in --columns"
-    yield "graph", facts["graph"]
+    yield "graph", facts.get("graph", "")
     blank = f"; {facts['blank']:,} blank" if facts["blank"] else ""
     if "sizes" in facts:
-        sizes = [f"{size:,}" for size in facts["sizes"]]
-        shown = " / ".join(sizes if len(sizes) <= _SHOWN else [*sizes[:10], "...", sizes[-1]])
-        yield "clusters", f"{len(sizes):,}, of sizes {shown}{blank}"
+        yield "clusters", f"{len(facts['sizes']):,}, of sizes {_series(facts['sizes'])}{blank}"
+    for entry in facts.get("description", [])[:_SHOWN]:
+        yield f"{entry['cluster']:>8}", entry["text"]
+    if len(facts.get("description", [])) > _SHOWN:
+        yield "", "--json, or an .xlsx output, describes the others"
+    yield "weights", _series(facts.get("weights", []))
+    if "value" in facts:
         yield "value", f"{facts['value']:.4g} ({facts['objective']}; lower is better)"
     if facts.get("lower_bound") is not None:
         proof = "this one is optimal" if facts["optimal"] else f"gap {facts['gap']:.1%}"
@@ -41,6 +47,11 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
         values = ", ".join(f"{name} {value:.4g}" for name, value in facts["values"].items())
         yield "value", f"{values} (lower is better)"
     yield "wrote", ", ".join(facts["written"])
+
+
+def _series(sizes: list[float]) -> str:
+    shown = [f"{size:,.0f}" if size >= 1000 else f"{size:.4g}" for size in sizes]
+    return " / ".join(shown if len(shown) <= _SHOWN else [*shown[:10], "...", shown[-1]])
 
 
 def _by_reason(left_out: dict[str, str]) -> str:

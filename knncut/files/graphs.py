@@ -25,14 +25,17 @@ class Network:
     nodes: Sheet
 
 
-def from_matrix(matrix: Any, options: ReadOptions, names: pl.Series | None = None) -> Network:
+def from_matrix(
+    matrix: Any, options: ReadOptions, names: pl.Series | None = None, vertex_weights: Any = None
+) -> Network:
     """The graph of a square matrix. Without names, nodes count from 1 as they do in the file."""
     if options.weights == "binary":
         matrix = abs(matrix) + abs(matrix.T) != 0
     elif matrix.dtype.kind == "c":
         raise ValueError("Edges cannot have complex weights. Pass --weights binary to count each.")
     names = pl.int_range(1, matrix.shape[0] + 1, eager=True) if names is None else names
-    return Network(Graph(matrix, nodes=names.to_list()), Sheet.of([names], ["node"]))
+    graph = Graph(matrix, nodes=names.to_list(), vertex_weights=vertex_weights)
+    return Network(graph, Sheet.of([names], ["node"]))
 
 
 def read_gml(path: Path, options: ReadOptions) -> Network:

@@ -40,9 +40,12 @@ def read_metis(path: Path, options: ReadOptions) -> Network:
             f"line {header_line} announces {n_vertices:,} vertices, but {len(lines):,} lines "
             "follow it. A METIS file has one line a vertex; for an edge list, pass --format edges."
         )
-    if n_leading := has_size + has_mass * max(1, int(fields[4] or 0)):
-        warn("The file's vertex weights are not used: every vertex counts as one.")
+    n_masses, masses = has_mass * max(1, int(fields[4] or 0)), pl.Series(dtype=float)
+    if n_leading := has_size + n_masses:
+        if (is_short := n_words[:n_vertices] < n_leading).any():
+            raise ValueError(f"line {lines[is_short.argmax()]}: a vertex weight is missing.")
         place_in_line = np.arange(len(words)) - np.repeat(n_words.cumsum() - n_words, n_words)
+        masses = words.filter((place_in_line == has_size) & has_mass).cast(pl.Float64, strict=False)
         words, n_words = words.filter(place_in_line >= n_leading), (n_words - n_leading).clip(0)
     numbers = words.cast(pl.Float64, strict=False).to_numpy()
     step, starts = 1 + has_weight, np.append(0, n_words[:n_vertices].cumsum())
@@ -65,4 +68,6 @@ def read_metis(path: Path, options: ReadOptions) -> Network:
     weights = numbers[1::2] if has_weight else np.ones(len(neighbors))
     indptr = (starts // step).astype(sparse.get_index_dtype(maxval=len(neighbors)))
     matrix = sparse.csr_array((weights, neighbors - 1, indptr), shape=(n_vertices, n_vertices))
-    return from_matrix(matrix, options)
+    if n_masses > 1 or (masses < 1).any():
+        warn("Clusters are balanced by the first vertex weight alone, and by 1 where that is less.")
+    return from_matrix(matrix, options, None, masses.clip(1).to_numpy() if has_mass else None)

@@ -11,6 +11,7 @@ from knncut.files.source import ReadOptions, open_file, parsing
 from knncut.runtime.checks import warn
 
 MAX_ROWS, MAX_COLUMNS, _MAX_CHARACTERS = 1_048_575, 16_384, 32_767
+PROFILE_SHEET = "Cluster profiles"
 
 _EXACT_BELOW = {int: 10**15, float: float("inf")}
 _TIME_FORMATS = {
@@ -42,7 +43,7 @@ def _choose_sheet(path: Path, wanted: str | None) -> list[list[Any]]:
         sheets = {
             name: workbook.get_sheet_by_name(name, load_merged_cells=False)
             for name in names
-            if wanted in (None, name)
+            if name == wanted or (wanted is None and name != PROFILE_SHEET)
         }
     if not sheets:
         raise ValueError(f"There is no sheet {wanted!r}. The sheets are {listing(names)}.")

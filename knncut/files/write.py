@@ -9,7 +9,7 @@ import polars as pl
 
 from knncut.files.numbers import MISSING
 from knncut.files.sheet import Sheet, as_text
-from knncut.files.workbook import MAX_COLUMNS, MAX_ROWS, write_workbook
+from knncut.files.workbook import MAX_COLUMNS, MAX_ROWS, PROFILE_SHEET, write_workbook
 from knncut.runtime.atomic import replacing
 from knncut.runtime.checks import warn
 
@@ -40,8 +40,9 @@ def write_table(
             for values, cells in zip(columns, sheet.cells, strict=True):
                 values[:] = [cells[at] if v is None else v for at, v in enumerate(values)]
             pages: dict[str, Any] = {"Sheet1": [sheet.titles, *zip(*columns, strict=True)]}
-            extra = {} if profile is None else {"Clusters": [profile.columns, *profile.rows()]}
-            write_workbook(draft, pages | extra)
+            if profile is not None:
+                pages[PROFILE_SHEET] = [profile.columns, *profile.rows()]
+            write_workbook(draft, pages)
         elif suffix == ".parquet":
             pl.DataFrame([_one_type(_typed(cells, sheet)) for cells in sheet.cells]).write_parquet(
                 draft

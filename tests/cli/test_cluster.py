@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
+from python_calamine import CalamineWorkbook
 
 import knncut
 from knncut.cli import arguments, commands
@@ -29,7 +30,17 @@ def test_a_table_gets_a_cluster_column_and_a_summary(capsys):
     assert Path("out.csv").read_text().splitlines() == expected
     summary = capsys.readouterr().out
     assert "used      bill, wing, mass (standardised)\nleft out  id (id); kind (text)\n" in summary
-    assert "clusters  3, of sizes 75 / 50 / 25\nvalue     " in summary
+    assert "clusters  3, of sizes 75 / 50 / 25\n       0  bill 0.00" in summary
+
+
+def test_each_cluster_is_described_in_the_table_s_own_units(run, birds):
+    facts = run("cluster birds.csv --clusters 3 -o out.xlsx")
+    trait = facts["description"][1]["traits"][0]
+    wing = birds.filter(kind="gull")["wing"].mean()
+    assert (trait["column"], trait["mean"]) == ("wing", pytest.approx(wing))
+    with CalamineWorkbook.from_path("out.xlsx") as workbook:
+        rows = workbook.get_sheet_by_index(1, load_merged_cells=False).to_python()
+    assert [1, 50, "wing", "", pytest.approx(wing)] in [row[:5] for row in rows]
 
 
 def test_options_reach_the_library(run, birds):
@@ -83,6 +94,18 @@ def test_a_category_counts_when_it_is_named(run, refusal, birds):
     assert (facts["columns"], clusters()) == (["wing", "kind", "dives"], TRUTH)
     birds.with_columns(story=pl.format("seen on day {}", "id")).write_csv("told.csv")
     assert "'story' has 150 different" in refusal("cluster told.csv --clusters 3 --columns 3,story")
+
+
+@pytest.mark.parametrize("unit", [1, 0.25])
+def test_weights_count_towards_a_cluster_s_size(run, refusal, unit):
+    line = pl.DataFrame({"x": np.linspace(0, 1, 100), "w": np.repeat([4, 1], [20, 80]) * unit})
+    line.write_csv("line.csv")
+    facts = run(f"cluster line.csv --clusters 2 --weight w --min-size {80 * unit:.0f} -o out.csv")
+    assert (sorted(facts["sizes"]), facts["left_out"]) == ([20, 80], {"w": "the weights"})
+    assert facts["weights"] == pytest.approx([80 * unit] * 2)
+    line[5, "w"] = 0
+    line.write_csv("line.csv")
+    assert "line 7: '0" in refusal("cluster line.csv --clusters 2 --weight w")
 
 
 def test_rows_with_missing_cells_are_kept_and_reported(run, birds):
@@ -185,6 +208,12 @@ def test_an_interruption_or_a_fault_shows_no_traceback(monkeypatch, capsys, erro
     monkeypatch.setattr(commands, "load", fail)
     assert main(["cluster", "birds.csv", "--clusters", "2"]) == status
     assert capsys.readouterr().err.count("\n") == 1
+
+
+def test_compile(monkeypatch, capsys):
+    monkeypatch.setattr("knncut.precompile.compile_all", lambda: print("compiling"))
+    assert main(["compile"]) == 0
+    assert capsys.readouterr().out == "compiling\nThe kernels are compiled and cached.\n"
 
 
 def test_help_loads_no_heavy_library():

@@ -65,6 +65,7 @@ def test_labels_that_do_not_fit_are_refused(refusal, text, message):
         lambda labels: labels.rename({"id": "ring"}).reverse().write_csv(),
         lambda labels: labels.select(pl.lit("x").alias("note"), "id", "kind").reverse().write_csv(),
         lambda labels: labels.with_columns(pl.col("id") * 1.0).reverse().write_csv(),
+        lambda labels: labels["kind", "id"].reverse().write_csv(),
         lambda labels: labels.drop("id").with_row_index("").write_csv(),
     ],
 )

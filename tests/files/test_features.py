@@ -132,6 +132,12 @@ def test_a_table_with_no_measurement_says_why(features):
         features("name,id\nAl,1\nBo,2\n")
 
 
+def test_the_spellings_of_a_category_are_one_but_short_codes_keep_their_capitals(features):
+    cells = ["CAFÉ  bar", "Café bar", "Café bar", "Cafe\u0301 bar", "a", "A"]
+    found = features("place,x\n" + "".join(f"{cell},1.5\n" for cell in cells), ["place"])
+    assert found.frame["place"].to_list() == ["Café bar"] * 4 + ["a", "A"]
+
+
 def test_chosen_text_is_a_category_in_which_na_is_a_name(features):
     found = features("region,x\n EU ,1.5\nNA,2.5\n,3.5\n?,4.5\nland,mm\n", ["region", "x"])
     assert found.frame["region"].to_list() == ["EU", "NA", None, None, None]

@@ -28,14 +28,17 @@ def test_fractions_as_weights(read):
     assert read("3 1 1\n% c\n3 0.5\n\n1 5e-1\n") == [[0, 0, 0.5], [0, 0, 0], [0.5, 0, 0]]
 
 
-def test_vertex_weights_are_skipped_with_a_warning(read):
-    with pytest.warns(KnncutWarning, match="vertex weights"):
-        assert read("2 1 111 2\n9 8 8 2 4\n9 8 8 1 4\n") == [[0, 4], [4, 0]]
+@pytest.mark.parametrize("text", ["2 1 11 0\n9 2 4\n3 1 4\n", "2 1 111\n7 9 2 4\n7 3 1 4\n"])
+def test_vertex_weights(read, tmp_path, text):
+    assert read(text) == [[0, 4], [4, 0]]
+    assert read_graph(tmp_path / "g.graph").canonical.rows.weights.tolist() == [9, 3]
 
 
-def test_a_count_of_zero_vertex_weights_means_one(read):
-    with pytest.warns(KnncutWarning, match="vertex weights"):
-        assert read("2 1 11 0\n9 2 4\n9 1 4\n") == [[0, 4], [4, 0]]
+def test_the_first_of_several_vertex_weights_is_used_with_a_note(read, tmp_path):
+    with pytest.warns(KnncutWarning, match="first vertex weight"):
+        read("2 1 10 2\n9 8 2\n0 8 1\n")
+    with pytest.warns(KnncutWarning):
+        assert read_graph(tmp_path / "g.graph").canonical.rows.weights.tolist() == [9, 1]
 
 
 def test_gzip(tmp_path):
@@ -53,6 +56,7 @@ def test_gzip(tmp_path):
         ("3 1\n\n% c\n3\n0\n", "line 5: '0' is not a vertex from 1 to 3"),
         ("2 1\n2\nx\n", "line 3: 'x' is not a vertex"),
         ("2 1 1\n2 1\n1\n", "line 3: .* one is missing"),
+        ("2 0 10\n1\n\n", "line 3: a vertex weight is missing"),
         ("2 1 1\n2 -1\n1 1\n", "line 2: '-1' is not an edge weight"),
         ("2 2\n2\n1\n", "2 edges, but the lines below list 1"),
     ],

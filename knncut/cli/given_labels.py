@@ -27,13 +27,13 @@ class Labels:
     codes: Integers
 
     def filled(self, codes: Integers) -> Sheet:
-        """The sheet with these labels in its blanks, and a column that says which they are."""
+        """The sheet with these labels in its blanks."""
         is_new = codes != self.codes
         # Copying a cell of the same class keeps the column's type and spelling.
         example_row = np.unique(self.codes, return_index=True)[1][-len(self.classes) :]
         source_row = np.where(is_new, example_row[codes], np.arange(len(codes)))
         cells = self.sheet.cells.with_columns(self.sheet.cells[self.column].gather(source_row))
-        return replace(self.sheet, cells=cells).with_column("inferred", pl.Series(is_new))
+        return replace(self.sheet, cells=cells)
 
 
 def find_labels(sheet: Sheet, args: Namespace) -> Labels:

@@ -1,0 +1,115 @@
+"""The `cluster` command."""
+
+from argparse import Namespace
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import knncut
+from knncut.cli.dataset import Dataset
+from knncut.cli.gaps import Placement
+from knncut.cli.model import Model
+from knncut.cli.output import write_rows
+from knncut.cli.report import Facts
+from knncut.cli.wording import option
+from knncut.description import describe
+from knncut.graph.graph import Graph
+from knncut.runtime.arrays import Integers
+from knncut.runtime.atomic import replacing
+from knncut.selection.cut import Cut
+
+_CUT_OPTIONS = ("objective", "method", "certify", "time_limit")
+_CLUSTER_OPTIONS = ("balance",)
+
+
+def cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
+    """Cluster the rows, and write what the options ask for."""
+    if args.save_model and dataset.space is None:
+        raise ValueError("--save-model needs a table or a dense array, to place new rows in.")
+    cut = _cut(dataset, args)
+    labels = {"cluster": _largest_first(cut.labels, dataset.placement)}
+    columns = cluster_columns(labels, dataset.placement)
+    of_rows = dataset.placement.to_rows(labels["cluster"])
+    facts, profile = count_clusters(columns[0], cut.n_clusters), None
+    if (weights := cut.graph.canonical.rows.weights) is not None:
+        totals = np.bincount(labels["cluster"] + 1, weights)[1:]
+        facts["weights"] = (totals * dataset.weight_unit).tolist()
+    if dataset.features is not None:
+        description = describe(dataset.features, of_rows)
+        entries = zip(description.to_dict(), description.lines(), strict=True)
+        facts["description"] = [entry | {"text": text} for entry, text in entries]
+        profile = description.to_frame()
+    write_rows(dataset.sheet, columns, args, profile)
+    if args.plot:
+        _plot(cut, dataset, of_rows, args.plot)
+    if args.save_model and dataset.space:
+        graph = cut.graph
+        settings = graph.k or 1, graph.metric, graph.weights or "gaussian", args.missing
+        Model(dataset.space, dataset.points, labels, *settings).save(args.save_model)
+    return cut.graph, {
+        **facts,
+        "objective": cut.objective,
+        "value": cut.value,
+        "method": cut.method,
+        "lower_bound": cut.lower_bound,
+        "gap": cut.gap,
+        "optimal": bool(cut.optimal),
+    }
+
+
+def cluster_columns(labels: dict[str, Integers], placement: Placement) -> list[pl.Series]:
+    """The columns to add, with a blank for a row that has no cluster."""
+    return [pl.Series(name, placement.to_rows(of)).replace(-1, None) for name, of in labels.items()]
+
+
+def count_clusters(column: pl.Series, n_clusters: int) -> Facts:
+    """How many rows each cluster has, and how many have none."""
+    sizes = np.bincount(column.drop_nulls().to_numpy(), minlength=n_clusters)
+    return {"sizes": sizes.tolist(), "blank": column.null_count()}
+
+
+def _cut(dataset: Dataset, args: Namespace) -> Cut:
+    """`knncut.cluster`, unless the options ask for the minimum of one objective."""
+    of_cuts, of_clusters = _given(args, _CUT_OPTIONS), _given(args, _CLUSTER_OPTIONS)
+    if of_cuts and of_clusters:
+        first, second = (option(next(iter(given))) for given in (of_clusters, of_cuts))
+        raise ValueError(f"{first} does not go with {second}, which asks for the lowest cut.")
+    function: Any = knncut.balanced_cut if of_cuts else knncut.cluster
+    is_points = dataset.supplied is None and dataset.row_weights is None
+    return function(
+        dataset.points if is_points else dataset.graph(args),
+        n_clusters=args.clusters,
+        effort=args.effort,
+        min_size=args.min_size and ceil(args.min_size / dataset.weight_unit),
+        random_state=args.seed,
+        n_jobs=args.jobs,
+        **(dataset.recipe(args) if is_points else {}) | of_cuts | of_clusters,
+    )
+
+
+def _largest_first(labels: Integers, placement: Placement) -> Integers:
+    """The labels, numbered again by the clusters' rows, among which those with gaps count too."""
+    sizes = np.bincount(placement.to_rows(labels) + 1)[1:]
+    return np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)[labels]
+
+
+def _plot(cut: Cut, dataset: Dataset, of_rows: Integers, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from knncut.plot import overview
+
+    data, labels = dataset.features, of_rows
+    if data is None:
+        data, labels = dataset.points, of_rows[dataset.placement.in_graph]
+    # A bare figure needs no screen, and no choice of backend.
+    figure = overview(cut, data, labels=labels, figure=Figure())
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=110)
+
+
+def _given(args: Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+    values = {name: getattr(args, name) for name in names}
+    return {name: value for name, value in values.items() if value is not None}
