@@ -48,7 +48,7 @@ def test_bad_studies_are_refused():
 def test_exponents_that_cannot_be_fitted_are_refused():
     X = RING.sample(200)
     graph = knncut.knn_graph(X, period=1)
-    with pytest.raises(ValueError, match="all but constant"):
+    with pytest.raises(ValueError, match="nearly constant"):
         continuum.density_exponent(datasets.torus(1, contrast=0), X, graph)
     with pytest.raises(ValueError, match="a vertex for each row"):
         continuum.density_exponent(RING, X[:100], graph)
