@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from importlib import import_module
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -25,6 +26,8 @@ _is_limited = ContextVar("is_limited", default=False)
 
 @cache
 def _blas() -> ThreadpoolController:
+    # Only libraries that are loaded by now are found, and SciPy's wheels have a BLAS of their own.
+    import_module("scipy.linalg")
     return ThreadpoolController().select(user_api="blas")
 
 
