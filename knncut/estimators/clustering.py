@@ -1,6 +1,6 @@
 """Clustering by a balanced cut, as a scikit-learn estimator."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -9,7 +9,6 @@ from sklearn.base import ClusterMixin
 
 from knncut.api import balanced_cut, cluster
 from knncut.estimators.base import GraphEstimator
-from knncut.estimators.confidence import confidence
 from knncut.estimators.fitted import Fitted, fitted_attribute
 from knncut.estimators.kernels import Poll, average_agreeing
 from knncut.estimators.voting import vote
@@ -18,6 +17,7 @@ from knncut.points.metrics import Metric
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import RandomState
 from knncut.selection.cut import Cut
+from knncut.selection.membership import confidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class FittedClustering(Fitted):
     @cached_property
     def confidence(self) -> Floats:
         """The `confidence_` of each row."""
-        return confidence(replace(self.cut, labels=self.labels))
+        return confidence(self.cut.graph.canonical, self.labels, self.cut.fragments)
 
     @cached_property
     def reach(self) -> Floats:

@@ -11,11 +11,13 @@ from knncut.estimators import kernels
 from knncut.estimators.kernels import Poll
 from knncut.graph.distances import nearest_known
 from knncut.graph.edges import neighbor_weights
+from knncut.graph.per_row import UNLABELED
 from knncut.graph.rows import RowMap
 from knncut.neighbors.index import Index
 from knncut.points.table import is_dask
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.workers import Workers, blocks
+from knncut.selection.noise import remoteness
 
 # Turns the poll of a block of new points into an array with a row for each.
 Tally = Callable[[Poll], Array]
@@ -73,6 +75,16 @@ def vote(poll: Poll, labels: Integers, n_labels: int) -> Integers:
     """Each point's label of most weight, the lowest of a tie, or -1 if no voter has a label."""
     winners = np.empty(len(poll.indptr) - 1, dtype=np.int64)
     kernels.vote(poll, labels, np.zeros(n_labels + 1), winners)
+    return winners
+
+
+def vote_or_reject(poll: Poll, labels: Integers, n_labels: int, limits: Floats | None) -> Integers:
+    """`vote`, with -1 for a point that is noise by the `Outliers.limits` of the fitted rows."""
+    winners = vote(poll, labels, n_labels)
+    if limits is not None:
+        lengths, nearest = poll.lengths.reshape(len(winners), -1), poll.rows[poll.indptr[:-1]]
+        # A copy of a fitted row keeps that row's label.
+        winners[(lengths[:, 0] > 0) & (remoteness(lengths) > limits[nearest])] = UNLABELED
     return winners
 
 

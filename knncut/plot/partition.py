@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from knncut.estimators.confidence import confidence
 from knncut.graph.graph import Graph
 from knncut.plot import canvas
 from knncut.plot.embedding import layout
 from knncut.runtime.arrays import Floats
 from knncut.selection.cut import Cut
+from knncut.selection.membership import confidence
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -83,7 +83,7 @@ def uncertainty(model: Any, X: Any = None, *, ax: "Axes | None" = None, **style:
         graph, doubt = model.graph_, 1 - model.label_distributions_.max(axis=1)
     else:
         cut = check_cut(model)
-        graph, doubt = cut.graph, 1 - confidence(cut)
+        graph, doubt = cut.graph, 1 - confidence(cut.graph.canonical, cut.labels, cut.fragments)
     ramp = LinearSegmentedColormap.from_list("doubt", ["#c9d2d9", "#e69f00", canvas.ACCENT])
     style = {"cmap": ramp, "vmin": 0, "vmax": max(doubt.max(), 0.1), **style}
     ax = shade(graph, X, doubt, ax, style, highest_on_top=True)
