@@ -111,8 +111,8 @@ class GraphEstimator(BaseEstimator):
     def _poll(self, X: Any, tally: Tally) -> Array:
         """The tally of the fitted neighbours of each new point."""
         check_is_fitted(self)
-        fitted = self._fitted.input
-        if is_graph(X) or fitted.n_features is None:
+        fitted = self._fitted
+        if is_graph(X) or fitted.input.n_features is None:
             raise ValueError(
                 "A graph has no coordinates by which to place new points. The results for the "
                 "fitted rows are in the estimator's attributes; to predict others, fit on points."

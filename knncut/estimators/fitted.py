@@ -32,6 +32,11 @@ class Fitted:
     input: FittedInput
     users_copies: dict[str, Any] = field(default_factory=dict, kw_only=True)
 
+    @property
+    def voters(self) -> Voters | None:
+        """The rows that vote on new points."""
+        return self.input.voters
+
 
 def fitted_attribute(path: str) -> Any:
     """A property for this dotted path in an estimator's `_fitted`; it is absent if that is None.

@@ -54,6 +54,26 @@ def average_agreeing(
         means[point] = min(agreeing / total, 1.0) if total else 0.0
 
 
+@kernel
+def add_shares(poll: Poll, labels: Integers, worth: float, tallies: Floats) -> None:
+    """Split `worth` among each point's labels, by their shares of its voters' weight.
+
+    A worth of 0 stands for the effective number of voters, (Σ w)² / Σ w².
+    """
+    for point in range(len(tallies)):
+        entries, total, squares = range(poll.indptr[point], poll.indptr[point + 1]), 0.0, 0.0
+        for entry in entries:
+            total += poll.weight[entry] * (labels[poll.rows[entry]] != _NO_LABEL)
+        if total == 0:
+            continue
+        for entry in entries:
+            squares += (poll.weight[entry] / total) ** 2 * (labels[poll.rows[entry]] != _NO_LABEL)
+        for entry in entries:
+            label = labels[poll.rows[entry]]
+            if label != _NO_LABEL:
+                tallies[point, label] += poll.weight[entry] / total * (worth or 1 / squares)
+
+
 @inlined
 def _mix(poll: Poll, point: int, labels: Integers, distributions: Floats, mixture: Floats) -> None:
     total = 0.0

@@ -44,11 +44,11 @@ class Voters:
         index = self.source
         if isinstance(index, RowMap):
             vertices, distances = nearest_known(X, index, self.k)
-            return tally(self._weigh(index.first_row[vertices], distances, 1.0))
+            return tally(self.weigh(index.first_row[vertices], distances))
 
         def poll_block(block: tuple[int, Any]) -> Array:
             first_row, points = block
-            return tally(self._weigh(*index.query(points, self.k, workers, first_row), index.scale))
+            return tally(self.weigh(*index.query(points, self.k, workers, first_row)))
 
         width = 1 if sparse.issparse(X) else index.n_columns
         parts = _split(X, 1 + min(_NEIGHBORS_PER_BLOCK // self.k, _CELLS_PER_BLOCK // width))
@@ -56,7 +56,9 @@ class Voters:
             return np.concatenate([poll_block(part) for part in parts])
         return np.concatenate(workers.map(poll_block, parts, "predicting"))
 
-    def _weigh(self, rows: Integers, distances: Floats, scale: float) -> Poll:
+    def weigh(self, rows: Integers, distances: Floats) -> Poll:
+        """The poll of points whose k nearest rows are these, at these distances."""
+        scale = self.source.scale if isinstance(self.source, Index) else 1.0
         weights, is_copy = neighbor_weights(distances, self.weighting), distances[:, 0] == 0
         # A copy of a fitted row follows that row alone.
         weights[is_copy] = distances[is_copy] == 0

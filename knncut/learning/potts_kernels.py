@@ -7,7 +7,7 @@ of the flow.
 from typing import NamedTuple
 
 from knncut.linalg.flow_kernels import Network
-from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.compiler import kernel
 
 # A smaller share of what is at stake is rounding, and no gain.
@@ -15,50 +15,69 @@ _MIN_GAIN = 1e-12
 
 
 class Labeling(NamedTuple):
-    """The network's own weights, rewards[class, vertex] in the same unit, and the labels."""
+    """The edges' weights, the price of a unit of them, votes[vertex, class], and the labels."""
 
     weight: Floats
-    rewards: Floats
+    price: float
+    votes: Floats
     labels: Integers
 
 
 @kernel
-def find_band(
-    network: Network, state: Labeling, chosen: int, ratio: int, band: Integers, height: Integers
-) -> int:
-    """List the other classes' vertices nearest to the chosen class and its votes. Count them.
-
-    The search ends at `ratio` times the number that it starts from, or times an even share.
-    """
-    (n_classes, n_vertices), length = state.rewards.shape, 0
-    for vertex in range(n_vertices):
-        if ratio >= n_classes or state.labels[vertex] == chosen or state.rewards[chosen, vertex]:
-            band[length], height[vertex] = vertex, 0
-            length += 1
-    limit, index = min(ratio * max(length, 1 + n_vertices // n_classes), n_vertices), 0
-    while index < length and length < limit:
-        for arc in range(network.start[band[index]], network.stop[band[index]]):
+def spread(network: Network, labels: Integers, queue: Integers) -> None:
+    """Give each vertex whose label is -1 that of the labelled vertex the fewest hops away."""
+    length = index = 0
+    for vertex in range(len(labels)):
+        queue[length] = vertex
+        length += labels[vertex] >= 0
+    while index < length < len(labels):
+        vertex, index = queue[index], index + 1
+        for arc in range(network.start[vertex], network.stop[vertex]):
             other = network.head[arc]
-            if height[other]:
-                band[length], height[other] = other, 0
+            if labels[other] < 0:
+                labels[other], queue[length] = labels[vertex], other
                 length += 1
-        index += 1
-    n_free = 0
-    for vertex in band[:length]:
-        if state.labels[vertex] == chosen:
-            height[vertex] = n_vertices + 1
-        else:
-            band[n_free] = vertex
-            n_free += 1
-    return n_free
+    for vertex in range(len(labels)):
+        labels[vertex] = max(labels[vertex], 0)
+
+
+@kernel
+def find_band(
+    network: Network, labels: Integers, chosen: int, hops: int, band: Integers, seen: Flags
+) -> int:
+    """List in order the other classes' vertices within some hops of the chosen class. Count them.
+
+    `seen` is scratch, and all False before and after.
+    """
+    length = stop = 0
+    for vertex in range(len(labels)):
+        if labels[vertex] == chosen:
+            band[length], seen[vertex] = vertex, True
+            length += 1
+    for _ in range(hops):
+        first, stop = stop, length
+        for index in range(first, stop):
+            for arc in range(network.start[band[index]], network.stop[band[index]]):
+                other = network.head[arc]
+                if not seen[other]:
+                    band[length], seen[other] = other, True
+                    length += 1
+    length = 0
+    for vertex in range(len(labels)):
+        if seen[vertex]:
+            band[length], seen[vertex] = vertex, False
+            length += labels[vertex] != chosen
+    return length
 
 
 @kernel
 def pose(network: Network, state: Labeling, chosen: int, band: Integers, height: Integers) -> None:
     """Set the band's capacities so that the source side is the best set to switch."""
     for vertex in band:
+        height[vertex] = 0
+    for vertex in band:
         own = state.labels[vertex]
-        surplus = state.rewards[chosen, vertex] - state.rewards[own, vertex]
+        surplus = (state.votes[vertex, chosen] - state.votes[vertex, own]) / state.price
         for arc in range(network.start[vertex], network.stop[vertex]):
             other, weight = network.head[arc], state.weight[arc]
             is_cut = state.labels[other] != own
@@ -80,8 +99,8 @@ def settle(
     labels, source_side, before, after = state.labels, len(height), 0.0, 0.0
     for vertex in band:
         if height[vertex] == source_side:
-            before += state.rewards[chosen, vertex]
-            after += state.rewards[labels[vertex], vertex]
+            before += state.votes[vertex, chosen] / state.price
+            after += state.votes[vertex, labels[vertex]] / state.price
             for arc in range(network.start[vertex], network.stop[vertex]):
                 other, weight = network.head[arc], state.weight[arc]
                 switches = height[other] == source_side

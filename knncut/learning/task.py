@@ -63,6 +63,11 @@ class Task:
         votes = self.votes[:, 1:] if self.n_classes == 2 else self.votes
         return votes / np.maximum(self.n_votes, 1)[:, None]
 
+    def given(self) -> Integers:
+        """For each row, the commonest label of its copies, or -1."""
+        on_rows = np.where(self.labeled, self.votes.argmax(axis=1), UNLABELED)[self.vertex_of_row]
+        return np.where(self.reached, on_rows, UNLABELED)
+
     def by_component(self, weight: Floats) -> sparse.csc_array:
         """The matrix that takes a weighted sum over each component."""
         return sparse.csc_array((weight, self.component, np.arange(self.n_vertices + 1)))

@@ -9,19 +9,19 @@ from knncut.graph.build import DEFAULT_K, NeighborCount
 from knncut.graph.graph import Graph
 from knncut.learning.base import GraphClassifier, Learnt
 from knncut.learning.centering import one_hot
-from knncut.learning.potts import denoise
+from knncut.learning.potts import Potts
 from knncut.learning.task import Task
+from knncut.learning.validation import best_of_noisy, draw_folds, without_labels
+from knncut.learning.wide_vote import WideVote
 from knncut.objectives.variation import gtv, total_variation
 from knncut.points.metrics import Metric
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.checks import RandomState, check_number, check_seed, warn
 from knncut.runtime.workers import Workers
 
-# The prices tried, as what it costs to cut out a typical vertex with its share of the labels.
-_STRENGTHS = np.array([0.7, 1.1, 1.4, 1.7, 2.1, 2.5, 3.1, 4, 5.6, 8, 11, 16, 32, 64])
-_N_FOLDS = 5
-# Folds are added until this many labels have been held out.
-_ENOUGH_HELD_OUT = 4000
+# The prices tried, in units of `Potts.unit_price`. On noisy labels the best is near 2 with binary
+# weights, and near 5 with Gaussian ones.
+_STRENGTHS = np.array([0.7, 1.4, 1.7, 2.1, 2.5, 3.1, 4, 5, 6.3, 8, 11, 16, 32, 64])
 _MIN_LABELS_PER_CLASS = 10
 # A class has not spread if it gets under this much of the share that its labels suggest.
 _STRANDED_SHARE = 0.1
@@ -35,6 +35,9 @@ class TVClassifier(GraphClassifier):
     more, an edge counts once where the class changes, and classes expand in turn by minimum cuts.
     It warns when the labels are too few: the minimiser then merely cuts them out.
 
+    A new point gets a vote of the labels around it, in which the minimiser counts for 15 labels.
+    The first prediction chooses how many neighbours vote, on held-out labels.
+
     Parameters
     ----------
     n_neighbors : int or "theory"
@@ -43,10 +46,9 @@ class TVClassifier(GraphClassifier):
         that best predicts held-out labels.
     dim : positive float or "auto", optional
         The dimension in the scale of `gtv`. It only changes the units of `lam`.
-    weights : {"binary", "gaussian"}
     unlabeled : object
         The value in y that marks a row as unlabelled, as a missing value also does.
-    affinity, mutual, metric, neighbors, random_state, n_jobs, progress
+    affinity, weights, mutual, metric, neighbors, random_state, n_jobs, progress
         As in `CutClustering`.
 
     Attributes
@@ -59,6 +61,14 @@ class TVClassifier(GraphClassifier):
     lam_ : float
         The weight that was used.
     graph_ : Graph
+
+    References
+    ----------
+    García Trillos and Murray, "A new analytical approach to consistency and overfitting in
+    regularized empirical risk minimization", European Journal of Applied Mathematics, 2017.
+
+    Boykov, Veksler and Zabih, "Fast approximate energy minimization via graph cuts", IEEE
+    Transactions on Pattern Analysis and Machine Intelligence, 2001.
 
     Examples
     --------
@@ -81,7 +91,7 @@ class TVClassifier(GraphClassifier):
         dim: float | Literal["auto"] | None = None,
         unlabeled: Any = -1,
         affinity: str = "nearest_neighbors",
-        weights: str = "binary",
+        weights: str = "gaussian",
         mutual: bool = False,
         metric: Metric = "euclidean",
         neighbors: str = "auto",
@@ -100,18 +110,23 @@ class TVClassifier(GraphClassifier):
         if self.lam is not None:
             check_number("lam", self.lam)
 
-    def _chosen(self, name: str) -> Any:
-        return None if name == "weights" and self.weights == "binary" else super()._chosen(name)
-
     def _learn(self, task: Task, graph: Graph, classes: Array, workers: Workers) -> Learnt:
         price_per_lam = task.n_votes.sum() * self._variation_scale(graph)
         if self.lam is None:
-            price = _validate(task, np.random.default_rng(check_seed(self.random_state)), workers)
+            price = _validate(task, check_seed(self.random_state), workers)
         else:
             price = self.lam * price_per_lam
-        labels = denoise(task.edges, task.votes, price, task.votes.argmax(axis=1), workers)
-        _warn_if_few(task, labels)
-        return one_hot(labels, task.n_classes), float(self.lam or price / price_per_lam)
+        potts = Potts(task.edges, task.votes, workers)
+        potts.minimize(price)
+        _warn_if_few(task, potts.labels)
+        return one_hot(potts.labels, task.n_classes), (
+            float(self.lam or price / price_per_lam),
+            price,
+        )
+
+    def _state(self, task: Task, *fields: Any) -> WideVote:
+        *shared, (lam, price) = fields
+        return WideVote(*(*shared, lam, task.given(), price, self.n_jobs))
 
     def _variation_scale(self, graph: Graph) -> float:
         """What a unit of cut adds to the variation."""
@@ -121,32 +136,22 @@ class TVClassifier(GraphClassifier):
         return gtv(graph, u, self.dim) / total_variation(graph, u)
 
 
-def _validate(task: Task, generator: np.random.Generator, workers: Workers) -> float:
+def _validate(task: Task, seed: int, workers: Workers) -> float:
     """The price of a unit of cut, in wrong labels, that best predicts held-out vertices."""
-    prices = _STRENGTHS * task.n_votes.sum() / (task.degree.sum() or 1)
-    labeled = generator.permutation(np.flatnonzero(task.labeled))
-    folds = np.array_split(labeled, _N_FOLDS)
-    folds = folds[: max(2, -(-_ENOUGH_HELD_OUT // len(folds[0])))]
-    hits = np.sum(workers.map(lambda fold: _hits(task, fold, prices, workers), folds, "lam"), 0)
-    # Held-out labels are noisy too, so a price shares the credit with the two beside it.
-    hits = np.convolve(np.pad(hits, 1, mode="edge"), [1, 2, 1], mode="valid")
-    best = np.flatnonzero(hits == hits.max())
-    return float(prices[best[len(best) // 2]])
+    folds = draw_folds(task, seed)
+    hits = np.sum(workers.map(lambda fold: _hits(task, fold, workers), folds, "lam"), axis=0)
+    return float(_STRENGTHS[best_of_noisy(hits)] * task.n_votes.sum() / (task.degree.sum() or 1))
 
 
-def _hits(task: Task, held_out: Integers, prices: Floats, workers: Workers) -> Floats:
+def _hits(task: Task, held_out: Integers, workers: Workers) -> Floats:
     """How many held-out labels each price gets right."""
-    votes = task.votes.copy(order="F")
-    votes[held_out] = 0
-    labels, hits = votes.argmax(axis=1), np.zeros(len(prices))
-    for index, price in enumerate(prices * (1 - 1 / _N_FOLDS)):
-        labels = denoise(task.edges, votes, price, labels, workers, rough=True)
-        hits[index:] = task.votes[held_out, labels[held_out]].sum()
-        # A higher price brings back no boundary that has gone, nor hits lost beyond chance.
-        is_whole = np.array_equal(
-            labels.repeat(np.diff(task.edges.indptr)), labels[task.edges.indices]
-        )
-        if is_whole or hits[index] < hits.max() - 2 * np.sqrt(task.n_votes[held_out].sum()):
+    potts = Potts(task.edges, without_labels(task, held_out).votes, workers)
+    hits = np.zeros(len(_STRENGTHS))
+    for index, strength in enumerate(_STRENGTHS):
+        potts.sweep(strength * potts.unit_price)
+        hits[index:] = task.votes[held_out, potts.labels[held_out]].sum()
+        # A higher price brings back no hits that were lost beyond chance.
+        if hits[index] < hits.max() - np.sqrt(task.n_votes[held_out].sum()):
             break
     return hits
 

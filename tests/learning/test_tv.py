@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from oracles import blobs, random_weights
 from scipy import sparse
+from scipy.spatial import KDTree
 from sklearn.datasets import make_blobs
 
 import knncut
@@ -15,7 +16,7 @@ def test_two_classes_reach_the_minimum_over_all_real_functions(lam):
     rng = np.random.default_rng(0)
     X = rng.random((70, 2))[rng.integers(70, size=120)]
     y = np.where(rng.random(120) < 0.2, -1, (X[:, 0] > 0.5) ^ (rng.random(120) < 0.2))
-    model = knncut.TVClassifier(5, lam=lam).fit(X, y)
+    model = knncut.TVClassifier(5, lam=lam, weights="binary").fit(X, y)
     graph, known, n = model.graph_, y >= 0, model.graph_.n_vertices
     arcs, u = sparse.coo_array(graph.adjacency), cp.Variable(n)
     gtv = arcs.data @ cp.abs(u[arcs.row] - u[arcs.col]) / (n**2 * (5 / n) ** 1.5)
@@ -42,17 +43,30 @@ def test_no_expansion_improves_three_classes(seed):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_validation_finds_a_weight_near_the_best(n_classes):
+@pytest.mark.parametrize(("weights", "least"), [("binary", 0.97), ("gaussian", 0.96)])
+def test_validation_finds_a_weight_near_the_best(n_classes, weights, least):
     rng = np.random.default_rng(0)
     X = rng.random((3000, 2))
     truth = (n_classes * X[:, 0]).astype(int)
     y = (truth + (rng.random(3000) < 0.25) * rng.integers(1, n_classes, 3000)) % n_classes
-    model = knncut.TVClassifier().fit(X, y)
-    others = [knncut.TVClassifier(lam=model.lam_ * 2.0**n).fit(X, y) for n in (-3, -1, 1, 3)]
-    best = max(np.mean(other.transduction_ == truth) for other in others)
-    assert np.mean(model.transduction_ == truth) > max(best - 0.005, 0.97)
-    again = knncut.TVClassifier(lam=model.lam_).fit(X, y)
+    fit = lambda lam: knncut.TVClassifier(lam=lam, weights=weights).fit(X, y)  # noqa: E731
+    model = fit(None)
+    best = max(np.mean(fit(model.lam_ * 2.0**n).transduction_ == truth) for n in (-3, -1, 1, 3))
+    assert np.mean(model.transduction_ == truth) > max(best - 0.005, least)
+    again = fit(model.lam_)
     assert np.array_equal(again.transduction_, model.transduction_)
+
+
+@pytest.mark.parametrize("flipped", [0, 0.2])
+def test_new_points_fare_as_well_as_under_the_best_k_nearest_neighbours(flipped):
+    rng = np.random.default_rng(1)
+    X, new = rng.random((2, 5000, 3))
+    truth, new_truth = (np.linalg.norm(points - 0.5, axis=1) < 0.45 for points in (X, new))
+    y = truth ^ (rng.random(5000) < flipped)
+    model, nearest = knncut.TVClassifier().fit(X, y), y[KDTree(X).query(new, 81)[1]]
+    best = min(np.mean((nearest[:, :k].mean(axis=1) > 0.5) != new_truth) for k in range(1, 82, 4))
+    assert np.mean(model.predict(new) != new_truth) <= best
+    assert np.array_equal(model.predict(X[:500]), model.transduction_[:500])
 
 
 def test_many_classes_are_denoised():
