@@ -33,7 +33,7 @@ def choose_features(
     sheet: Sheet, options: ReadOptions, chosen: list[str], excluded: dict[str, str]
 ) -> Features:
     """Read the `chosen` columns, or else all that measure something, except those `excluded`."""
-    not_numbers = find_non_numbers(sheet)
+    not_numbers = find_non_numbers(sheet, options.missing)
     others = dict.fromkeys(set(sheet.cells.columns) - set(chosen), "not chosen")
     left_out = (others if chosen else not_numbers) | excluded
     used = (name for name in sheet.cells.columns if name not in left_out)

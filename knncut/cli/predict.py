@@ -47,7 +47,7 @@ def predict(args: Namespace) -> Facts:
     return {
         "rows": len(sheet.cells),
         "incomplete_rows": n_incomplete,
-        "columns": model.space.names if isinstance(model.space, Encoding) else [],
+        "columns": sorted(model.space.names) if isinstance(model.space, Encoding) else [],
         **count_clusters(columns[0], int(model.labels["cluster"].max()) + 1),
     }
 

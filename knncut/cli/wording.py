@@ -10,6 +10,7 @@ _REWORDINGS = {
     r"(--|(?<= ))n_clusters": "--clusters",
     r"(--|(?<= ))min_size": "--min-size",
     r"^n_clusters": "--clusters",
+    r"^balance\b": "--balance",
     r"\bk=(?=\d)": "--neighbors ",
     r"\bcertify=True": "--certify",
     r"\btime_limit\b=?": "--time-limit ",

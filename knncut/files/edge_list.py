@@ -90,9 +90,12 @@ def _tags_are_comments(sheet: Sheet) -> bool:
     is_tagged = first.str.contains(f"^{TAG}")
     if not is_tagged.any() or is_tagged.all() or second.str.contains(f"^{TAG}").any():
         return False
-    nodes = pl.concat([first.filter(~is_tagged), second.filter(~is_tagged)])
-    may_be_edge = is_tagged & ((~is_tagged).cum_max() | second.is_in(nodes.implode()))
-    if may_be_edge.any() and not first.filter(~is_tagged)[-1].isdecimal():
+    may_be_edge = is_tagged & second.is_in(pl.concat([*ends.filter(~is_tagged)]).implode())
+    if first.filter(~is_tagged)[-1].isdecimal():
+        may_be_edge &= ~first.str.contains(r"^.\d+$")
+    else:
+        may_be_edge |= is_tagged & (~is_tagged).cum_max()
+    if may_be_edge.any():
         row = sheet.cells.to_series().index_of(first.filter(may_be_edge)[0]) or 0
         raise ValueError(
             f"{sheet.cell(row, first.name)} may be a node or start a comment. Put a space after "

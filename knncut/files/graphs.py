@@ -97,9 +97,8 @@ def _from_networkx(source: Any, options: ReadOptions) -> Network:
 def read_saved(path: Path, options: ReadOptions) -> Network:
     """A graph that `Graph.save` wrote."""
     graph = Graph.load(path)
-    if graph.nodes is None:
-        return Network(graph, numbered_rows(graph.n_rows))
-    return Network(graph, Sheet.of([stored_column(graph.nodes)], ["node"]))
+    named = graph.nodes and Sheet.of([stored_column(graph.nodes)], ["node"])
+    return Network(graph, named or numbered_rows(graph.n_rows))
 
 
 def numbered_rows(n_rows: int) -> Sheet:

@@ -40,11 +40,15 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
 
-def are_numbers(cells: pl.Series) -> pl.Series:
+def are_numbers(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
     """`is_number` for cells without padding, and null for those that are missing."""
     is_plain = cells.cast(pl.Float64, strict=False).is_not_null()
     fits = is_plain | cells.str.contains(_NUMBER["."]) | cells.str.contains(_NUMBER[","])
-    return fits.set(cells.str.to_lowercase().is_in(MISSING).fill_null(True), None)
+    return fits.set(cells.str.to_lowercase().is_in(_with_usual(missing)).fill_null(True), None)
+
+
+def _with_usual(missing: tuple[str, ...]) -> list[str]:
+    return [*MISSING, *(word.strip().lower() for word in missing)]
 
 
 def read_numbers(sheet: Sheet, names: list[str], options: ReadOptions) -> tuple[Floats, Flags]:
@@ -68,8 +72,7 @@ def read_numbers(sheet: Sheet, names: list[str], options: ReadOptions) -> tuple[
     if written:
         places, cells = list(written), stacked(written.values())
         has_comma = _find_decimal_commas(sheet, [names[at] for at in places], cells, options)
-        missing = [*MISSING, *(word.strip().lower() for word in options.missing)]
-        parsed, unreadable[places] = _parse(cells, has_comma, missing)
+        parsed, unreadable[places] = _parse(cells, has_comma, _with_usual(options.missing))
         for place, column_values in zip(places, parsed, strict=True):
             np.fmax(values[place], column_values, out=values[place])
     codes = pl.Series(options.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()

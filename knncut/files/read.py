@@ -75,9 +75,7 @@ def read_graph(path: str | Path, format: str | None = None) -> Graph:
         check_choice("format", format, FORMATS)
     content = read_file(Path(path), ReadOptions(format=format))
     if not isinstance(content, Network):
-        raise ValueError(
-            f"{path} holds points, not a graph. For an edge list, pass format='edges'."
-        )
+        raise ValueError(f"{path} holds points. If it is an edge list, pass format='edges'.")
     return content.graph
 
 

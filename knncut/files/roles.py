@@ -39,7 +39,7 @@ def holds_vectors(column: pl.Series) -> bool:
     return lengths.n_unique() == 1 and lengths[0] > 0
 
 
-def find_non_numbers(sheet: Sheet) -> dict[str, str]:
+def find_non_numbers(sheet: Sheet, missing: tuple[str, ...]) -> dict[str, str]:
     """The columns that are not worth reading as numbers, each with the reason."""
     reasons, samples = {}, []
     for column in sheet.cells.gather_every(1 + len(sheet.cells) // _SAMPLE):
@@ -54,7 +54,7 @@ def find_non_numbers(sheet: Sheet) -> dict[str, str]:
     def count(flags: pl.Series) -> Integers:
         return flags.fill_null(False).to_numpy().reshape(len(samples), -1).sum(axis=1)
 
-    is_number = are_numbers(cells)
+    is_number = are_numbers(cells, missing)
     for place in np.flatnonzero(count(cells.str.contains(r"^0[0-9]{3,}$"))):
         text = as_text(samples[place]).drop_nulls().str.strip_chars()
         if text.str.len_chars().n_unique() < 3 and not text.str.contains("[.,][0-9]*[1-9]").any():
@@ -133,10 +133,8 @@ def _words(name: str) -> str:
 
 
 def _spans_dates(values: Floats) -> bool:
-    return any(
-        low <= values[0] < high and low <= values.min() and values.max() < high
-        for low, high in _DATE_SPANS
-    )
+    spans = (span for span in _DATE_SPANS if span[0] <= values[0] < span[1])
+    return any(low <= values.min() and values.max() < high for low, high in spans)
 
 
 def _numbers_the_rows(values: Floats) -> bool:

@@ -10,8 +10,6 @@ import polars as pl
 
 from knncut.runtime.arrays import Flags, Floats
 
-_SHOWN = 12
-
 
 @dataclass(frozen=True)
 class Sheet:
@@ -120,7 +118,7 @@ def stacked(columns: Iterable[pl.Series]) -> pl.Series:
     return pl.concat(list(map(as_text, columns)), rechunk=True)
 
 
-def listing(items: Sequence[object], shown: int = _SHOWN) -> str:
+def listing(items: Sequence[object], shown: int = 12) -> str:
     """The first few items, and how many more there are."""
     more = f" and {len(items) - shown:,} more" if len(items) > shown else ""
     return ", ".join(map(str, items[:shown])) + more

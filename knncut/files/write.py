@@ -17,7 +17,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 
 _FORMULA = r"^(?:\s*[-=+@].|[\t\r])"
 # A number would lose a cell's unit, its leading zeros, or its digits past the fifteenth.
-_MORE_THAN_A_NUMBER = r"[^-+−0-9.,'’\seE]|^\s*0[0-9]|^[-+\s]*[0-9]{16}"
+_MORE_THAN_A_NUMBER = r"[^-+−0-9.,'’()\seE]|^\s*0[0-9]|^[-+\s]*[0-9]{16}"
 
 
 def check_fits(sheet: Sheet, path: Path) -> None:

@@ -112,6 +112,12 @@ def test_a_row_of_totals_is_set_aside(features, foot):
         assert np.isnan(features(table() + foot).frame.to_numpy()[-1]).all()
 
 
+def test_a_column_with_many_missing_cells_of_a_named_spelling_holds_numbers(read):
+    sheet = read("x,y\n1.5,2.5\n2.5,ND\n3.5,ND\n", header=1)
+    found = choose_features(sheet, ReadOptions(missing=("nd",)), ["y"], {})
+    assert found.frame["y"].to_list() == [2.5, None, None]
+
+
 def test_units_and_notes_are_rows_without_numbers(features):
     values = features(table().replace("z\n", "z\nmm,mm,g\n") + "Source: us\n").frame.to_numpy()
     assert np.isnan(values[[0, -1]]).all()

@@ -121,6 +121,7 @@ def test_sizes_beyond_memory_are_refused_at_once(read):
         ("a,b\nb,c\nc,\n", "line 3: 'c' is only one end"),
         ("who whom\na b\nb c\n", "line 1: .* may be column names or an edge"),
         ("a b\n#c b\nb d\n", "line 2: '#c' .* may be a node or start a comment"),
+        ("1 2\n#c 2\n2 3\n", "line 2: '#c' .* may be a node or start a comment"),
         ("#c b\na b\nb d\n", "line 1: '#c' .* may be a node or start a comment"),
         ("a b 1\nb c -1\n", "line 2: '-1' in"),
     ],
