@@ -22,10 +22,12 @@ class _Key(NamedTuple):
 
 def match_labels(source: Sheet, rows: Sheet, wanted: str | None) -> tuple[str, pl.Series]:
     """The title of the labels' column in `source`, and a label for each of the `rows`."""
-    if source.header is None and _has_header(source, rows, wanted):
+    if source.header is None and len(source.cells) and _has_header(source, rows, wanted):
         header = [as_text(cells[:1])[0] or "" for cells in source.cells]
         named = Sheet.of(source.cells[1:].get_columns(), header)
         source = replace(source, cells=named.cells, header=header, first_line=source.first_line + 1)
+    if not len(source.cells):
+        raise ValueError("The file has a header but no rows.")
     name = one_column(source, wanted) if wanted else _last_but_ids(source, rows)
     title, labels = name if source.header else "label", source.text(name)
     key = _find_key(source, rows, name)

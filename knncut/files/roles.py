@@ -154,4 +154,4 @@ def _has_few_whole_values(values: Floats) -> bool:
 
 
 def _is_whole(values: Floats) -> bool:
-    return bool((values == values.round()).all())
+    return bool((values == values.round()).all() and np.isfinite(values).all())

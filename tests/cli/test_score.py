@@ -89,10 +89,11 @@ def test_labels_are_matched_by_several_columns_together(run, birds):
     ("text", "message"),
     [
         ("cluster\n0\n1\n", "2 labels for 150 rows"),
+        ("id,cluster\n", "a header but no rows"),
         ("id,cluster\n0,0\n999,1\n", "line 3: '999' in column 'id' names no"),
         ("tag,cluster\n" + "".join(f"t{n},{n % 2}\n" for n in range(150)), "'t0' .* names no"),
     ],
-    ids=["count", "one id", "all ids"],
+    ids=["count", "none", "one id", "all ids"],
 )
 def test_labels_that_do_not_fit_a_table_name_the_cause(refusal, text, message):
     Path("kinds.csv").write_text(text)

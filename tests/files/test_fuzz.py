@@ -41,6 +41,7 @@ SAMPLES = {
     "h.mtx": "%%MatrixMarket matrix array integer symmetric\n3 3\n0\n2\n1\n0\n4\n0\n",
     "h.gml": "\n".join(nx.generate_gml(GRAPH)),
     "i.graphml": "\n".join(nx.generate_graphml(GRAPH)),
+    "new.csv": TABLE,
     "labels.txt": "row kind\n0 a\n1 b\n5 a\n",
 }
 PIECES = [
@@ -82,12 +83,15 @@ def is_ours(error):
 def test_a_command_on_a_damaged_file_works_or_says_why_not(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     np.save("points.npy", np.arange(9.0) ** 2)
+    Path("old.csv").write_text(TABLE)
+    main(["cluster", "old.csv", "--clusters", "2", "--columns", "2-4", "--save-model", "model"])
+    capsys.readouterr()
     for seed in SEEDS:
         random = Random(seed)
         Path(name).write_bytes(damaged(SAMPLES[name], random).encode())
         line = random.choice(["cluster {} --clusters 2"] * 3 + ["label {} --labels kind"])
-        if name == "labels.txt":
-            line = "label points.npy --labels-file {}"
+        own = {"labels.txt": "label points.npy --labels-file {}", "new.csv": "predict model {}"}
+        line = own.get(name, line)
         line += f" -o out.{random.choice(['csv', 'xlsx', 'parquet'])} --json --traceback"
         try:
             main(line.format(name).split())
