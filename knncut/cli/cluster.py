@@ -91,7 +91,7 @@ def _cut(dataset: Dataset, args: Namespace) -> Cut:
 
 
 def _largest_first(labels: Integers, placement: Placement) -> Integers:
-    """The labels, numbered again by the clusters' rows, among which those with gaps count too."""
+    """The labels renumbered by size, now that the rows with missing cells count too."""
     sizes = np.bincount(placement.to_rows(labels) + 1)[1:]
     return np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)[labels]
 

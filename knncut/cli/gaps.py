@@ -20,7 +20,7 @@ _LINES_SHOWN = 5
 
 @dataclass(frozen=True)
 class Placement:
-    """The graph is built from the rows `in_graph`; `stand_in` is each row's place among those."""
+    """Rows `in_graph` make the graph. Each row takes the cluster of its `stand_in` there."""
 
     in_graph: Flags
     stand_in: Integers

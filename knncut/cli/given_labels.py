@@ -53,7 +53,7 @@ def find_labels(sheet: Sheet, args: Namespace) -> Labels:
     classes = text.drop_nulls().unique(maintain_order=True)
     if len(classes) < 2:
         raise ValueError(f"Column {name!r} needs two different labels; it has {len(classes)}.")
-    _refuse_near_twins(sheet, name, text, classes)
+    _refuse_case_variants(sheet, name, text, classes)
     codes = text.cast(pl.Enum(classes)).to_physical().cast(pl.Int64).fill_null(-1)
     return Labels(sheet, name, classes.to_list(), codes.to_numpy())
 
@@ -73,11 +73,11 @@ def _without_blanks(sheet: Sheet, name: str, unlabeled: str | None) -> pl.Series
     return text.set(is_blank, None)
 
 
-def _refuse_near_twins(sheet: Sheet, name: str, text: pl.Series, classes: pl.Series) -> None:
-    twins = classes.filter(~classes.str.to_lowercase().is_first_distinct())
+def _refuse_case_variants(sheet: Sheet, name: str, text: pl.Series, classes: pl.Series) -> None:
+    variants = classes.filter(~classes.str.to_lowercase().is_first_distinct())
     # Short codes, such as a and A, are often meant to differ.
-    if len(twins := twins.filter(twins.str.len_chars() > 2)):
+    if len(variants := variants.filter(variants.str.len_chars() > 2)):
         raise ValueError(
-            f"{sheet.cell((text == twins[0]).arg_true()[0], name)} differs from an earlier label "
+            f"{sheet.cell((text == variants[0]).arg_true()[0], name)} differs from an earlier label "
             "only in its capitals. Spell them alike, or rename one."
         )

@@ -28,7 +28,7 @@ def match_labels(source: Sheet, rows: Sheet, wanted: str | None) -> tuple[str, p
         source = replace(source, cells=named.cells, header=header, first_line=source.first_line + 1)
     if not len(source.cells):
         raise ValueError("The file has a header but no rows.")
-    name = one_column(source, wanted) if wanted else _last_but_ids(source, rows)
+    name = one_column(source, wanted) if wanted else _default_label_column(source, rows)
     title, labels = name if source.header else "label", source.text(name)
     key = _find_key(source, rows, name)
     if key and not key.given.equals(key.of_rows):
@@ -46,7 +46,7 @@ def plain_text(sheet: Sheet, name: str) -> pl.Series:
     return sheet.text(name).str.replace(r"^(-?\d+)\.0+$|^'([-=+@])", "$1$2")
 
 
-def _last_but_ids(source: Sheet, rows: Sheet) -> str:
+def _default_label_column(source: Sheet, rows: Sheet) -> str:
     *others, last = source.cells.columns
     shared = named_alike(last, rows.cells.columns) if source.header else []
     is_id = shared and plain_text(rows, shared[0]).fill_null("").is_unique().all()

@@ -13,7 +13,7 @@ from knncut.files.sheet import Sheet
 from knncut.files.source import ReadOptions
 from knncut.runtime.checks import check_memory
 
-# In a tie the first wins, as commas are the likeliest to stand inside cells.
+# A tie goes to the earlier one. Commas come last, as cells often hold them.
 _DELIMITERS = "\t;|,"
 _SPARE_COLUMNS = 2
 _BYTES_PER_CELL = 48
@@ -75,7 +75,7 @@ def _records(lines: list[str], delimiter: str) -> list[Record]:
 
 
 def _find_delimiter(top: list[str]) -> str:
-    """The one that cuts the most lines into the same number of cells."""
+    """The delimiter that splits the most lines into the same number of cells."""
     lines = [line for line in top if line.strip() and not line.startswith(COMMENT_MARKS)] or top
 
     def agreement(delimiter: str) -> float:
@@ -85,7 +85,7 @@ def _find_delimiter(top: list[str]) -> str:
         agreeing = max((count for width, count in widths.items() if width > 1), default=0)
         return agreeing / max(1, widths.total())
 
-    # A lone column with decimal commas gives itself away by cells like 3,05 and -0,5.
+    # Cells like 3,05 and -0,5 reveal a single column with decimal commas.
     is_lone = all(re.fullmatch(r"-?\d+,\d+\s*|[^,;|\t]*", line) for line in lines)
     if is_lone and any(re.match(r"-0,|-?\d+,0\d", line) for line in lines):
         return ";"
@@ -153,7 +153,7 @@ def _refuse_long_rows(sheet: Sheet, spare: list[pl.Series]) -> None:
 
 
 def _refuse_short_rows(sheet: Sheet) -> None:
-    """Between spaces, nothing shows which cell is missing."""
+    """Where spaces separate the cells, a short row does not show which cell it lacks."""
     first, last = sheet.cells.to_series(0), sheet.cells.to_series(-1)
     if len(rows := (first.is_not_null() & last.is_null()).arg_true()):
         shown = " ".join(filter(None, sheet.cells.row(rows[0])))

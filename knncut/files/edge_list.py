@@ -32,7 +32,7 @@ _HEAD_CHARACTERS = 2**16
 
 
 def end_columns(header: list[str] | None) -> tuple[int, int] | None:
-    """The places of two names like "source" and "target", if they come first or nearly alone."""
+    """The places of names like "source" and "target": the first two, or any two of three."""
     names = [name.strip().lower() for name in header or []]
     pairs = permutations(range(len(names) if len(names) <= 3 else 2), 2)
     return next(((a, b) for a, b in pairs if _END_NAMES.fullmatch(f"{names[a]} {names[b]}")), None)
@@ -64,7 +64,7 @@ def refuse_bare_pairs(text: str) -> None:
 
 
 def parse_edge_table(text: str, options: ReadOptions) -> Sheet:
-    """The rows of an edge list. Node names may be words, so a header must be plain to see."""
+    """The rows of an edge list. Node names may be words, so an unclear header is refused."""
     text = _ATTRIBUTES.sub(lambda found: found[1] or "1", without_comments(text, unless=TAG))
     parse = partial(parse_delimited, has_comments=True)
     sheet = parse(text, replace(options, header=options.header or NO_HEADER))

@@ -45,7 +45,7 @@ def read_gml(path: Path, options: ReadOptions) -> Network:
     # networkx refuses a repeated edge unless the file says that it may have some.
     text = read_text(path, options.encoding)
     text = re.sub(r"(?m)^[ \t]*graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
-    # It also takes 5e-05 for a 5 and a key, as that has no decimal point.
+    # It also reads 5e-05 as 5 followed by a key "e", unless the 5 has a decimal point.
     skipped_or_mantissa = r'"[^"]*"|#.*|(?<![\w.])(\d+)(?=[eE][-+]?\d)'
     text = re.sub(skipped_or_mantissa, lambda found: found[0] + "." * bool(found[1]), text)
     with parsing("gml"):

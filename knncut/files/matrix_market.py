@@ -26,7 +26,7 @@ def read_matrix_market(path: Path, options: ReadOptions) -> Any:
         if symmetry != "general" and n_rows != n_columns:
             raise ValueError(f"a {symmetry} matrix must be square.")
         indices = [r"\+?[0-9]+"] * 2 if layout == "coordinate" else []
-        _refuse_strays(content, [*indices, *_VALUES.get(field, [_REAL])])
+        _refuse_malformed_lines(content, [*indices, *_VALUES.get(field, [_REAL])])
         check_memory(
             _BYTES_PER_ENTRY * n_entries + _BYTES_PER_ROW * n_rows,
             f"A matrix of {n_rows:,} rows and {n_entries:,} entries",
@@ -37,7 +37,7 @@ def read_matrix_market(path: Path, options: ReadOptions) -> Any:
     return from_matrix(matrix, options) if n_rows == n_columns else matrix
 
 
-def _refuse_strays(content: bytes, entry: list[str]) -> None:
+def _refuse_malformed_lines(content: bytes, entry: list[str]) -> None:
     """SciPy stops at a character that it does not expect: 2,5 gives 2, and 2.5-101 gives 2.5."""
     lines = pl.Series([content.decode("latin-1")]).str.split("\n").explode()
     sizes = next(row for row, line in enumerate(lines) if line.strip()[:1] not in "%")

@@ -97,7 +97,7 @@ def _is_sum(stated: Floats, above: Floats) -> bool:
 
 
 def _refuse_bad_cells(sheet: Sheet, names: list[str], columns: Floats, unreadable: Flags) -> Flags:
-    """Marks the rows with words and no number: notes, lines of units and repeated headers."""
+    """Refuse words among numbers, but return a mark for rows of words alone, such as units."""
     is_gap = np.isnan(columns)
     is_note = np.asarray(is_gap.all(axis=0) & unreadable.any(axis=0))
     for column, row in np.argwhere(unreadable & (~is_note | is_gap.all(axis=1, keepdims=True)))[:1]:
@@ -114,7 +114,7 @@ def _refuse_bad_cells(sheet: Sheet, names: list[str], columns: Floats, unreadabl
 
 
 def _refuse_missing_codes(sheet: Sheet, names: list[str], columns: Floats) -> None:
-    """A value like -999, if it lies further from the others than they spread."""
+    """Refuse a value like -999 that lies further from the others than their whole range."""
     extremes = np.column_stack([np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)])
     for column, end in np.argwhere(np.isin(extremes, _MISSING_CODES)):
         values, code = columns[column], extremes[column, end]

@@ -9,7 +9,7 @@ from knncut.files.sheet import Sheet, stacked
 from knncut.files.source import ReadOptions
 from knncut.runtime.arrays import Flags, Floats
 
-# The first are missing in any column; the others could be the name of a class.
+# BLANKS are missing in any column; the rest of MISSING could be the name of a class.
 BLANKS: tuple[str, ...] = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "?")
 MISSING = (*BLANKS, "none", "nil", "missing", "unknown", ".", "-", "--", "–", "—")
 MISSING += ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
@@ -27,7 +27,7 @@ _AFTER = (
 )
 # A number under each decimal mark.
 _NUMBER = {mark: f"^{_BEFORE}(?P<digits>{digits}){_AFTER}$" for mark, digits in _DIGITS.items()}
-_TELLING_CELLS = 1000
+_SAMPLED_CELLS = 1000
 
 
 def is_number(cell: str) -> bool:
@@ -44,10 +44,12 @@ def are_numbers(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
     """`is_number` for cells without padding, and null for those that are missing."""
     is_plain = cells.cast(pl.Float64, strict=False).is_not_null()
     fits = is_plain | cells.str.contains(_NUMBER["."]) | cells.str.contains(_NUMBER[","])
-    return fits.set(cells.str.to_lowercase().is_in(_with_usual(missing)).fill_null(True), None)
+    return fits.set(
+        cells.str.to_lowercase().is_in(_missing_spellings(missing)).fill_null(True), None
+    )
 
 
-def _with_usual(missing: tuple[str, ...]) -> list[str]:
+def _missing_spellings(missing: tuple[str, ...]) -> list[str]:
     return [*MISSING, *(word.strip().lower() for word in missing)]
 
 
@@ -72,7 +74,7 @@ def read_numbers(sheet: Sheet, names: list[str], options: ReadOptions) -> tuple[
     if written:
         places, cells = list(written), stacked(written.values())
         has_comma = _find_decimal_commas(sheet, [names[at] for at in places], cells, options)
-        parsed, unreadable[places] = _parse(cells, has_comma, _with_usual(options.missing))
+        parsed, unreadable[places] = _parse(cells, has_comma, _missing_spellings(options.missing))
         for place, column_values in zip(places, parsed, strict=True):
             np.fmax(values[place], column_values, out=values[place])
     codes = pl.Series(options.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
@@ -83,18 +85,18 @@ def read_numbers(sheet: Sheet, names: list[str], options: ReadOptions) -> tuple[
 def _find_decimal_commas(
     sheet: Sheet, names: list[str], cells: pl.Series, options: ReadOptions
 ) -> Flags:
-    """Marks the columns that have them. Each column settles its mark, or else the others do."""
+    """Marks the columns with decimal commas. An ambiguous column follows the other columns."""
     if options.decimal:
         return np.full(len(names), options.decimal == ",")
     if sheet.delimiter != ";" and not cells.str.contains(r",|\.[0-9]{3}\.").any():
         return np.zeros(len(names), dtype=bool)
     has_mark = cells.str.contains("[.,][0-9]").fill_null(False).to_numpy().reshape(len(names), -1)
-    telling = np.flatnonzero(has_mark & (has_mark.cumsum(1, dtype=np.int32) <= _TELLING_CELLS))
-    (column, row), text = np.divmod(telling, len(sheet.cells)), cells[telling].str.strip_chars()
+    sampled = np.flatnonzero(has_mark & (has_mark.cumsum(1, dtype=np.int32) <= _SAMPLED_CELLS))
+    (column, row), text = np.divmod(sampled, len(sheet.cells)), cells[sampled].str.strip_chars()
     fits_point, fits_comma = (text.str.contains(_NUMBER[mark]).to_numpy() for mark in ".,")
     lead = np.bincount(column, fits_point * 1 - fits_comma, len(names))
     has_point, has_comma = lead > 0, lead < 0
-    # Semicolons part the cells in just the places that write 1.234 for a thousand and more.
+    # Files with semicolons come from locales in which 1.234 means 1234.
     is_usual = text.str.contains(".", literal=True).to_numpy() & (sheet.delimiter != ";")
     doubtful = np.flatnonzero(fits_point & fits_comma & ~is_usual & (lead == 0)[column])
     if len(doubtful) and has_point.any() == has_comma.any():
@@ -122,7 +124,7 @@ def _parse(cells: pl.Series, has_comma: Flags, missing: list[str]) -> tuple[Floa
     for column in np.flatnonzero(unreadable.any(axis=1)):
         rows, units = np.flatnonzero(unreadable[column]), np.full(n_rows, "", dtype=object)
         text, mark = cells[column * n_rows + rows].str.strip_chars(), ".,"[int(has_comma[column])]
-        values[column, rows], units[rows] = _parse_dressed(text, mark)
+        values[column, rows], units[rows] = _parse_formatted(text, mark)
         # A unit can be dropped only if every number has it.
         is_read = ~np.isnan(values[column])
         usual = pl.Series(units[is_read].tolist()).mode().min()
@@ -131,7 +133,7 @@ def _parse(cells: pl.Series, has_comma: Flags, missing: list[str]) -> tuple[Floa
     return values, unreadable
 
 
-def _parse_dressed(text: pl.Series, mark: str) -> tuple[Floats, list[str]]:
+def _parse_formatted(text: pl.Series, mark: str) -> tuple[Floats, list[str]]:
     """The values and units of cells like "$1,200.50", "(3.5)" and "12 kg"."""
     bare = pl.col("digits").str.replace_all(f"[^0-9{mark}]", "").str.replace(",", ".")
     size = (bare + pl.col("exponent")).cast(pl.Float64, strict=False)

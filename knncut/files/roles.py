@@ -10,7 +10,7 @@ from knncut.files.sheet import Sheet, as_text, listing, stacked
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import warn
 
-# Names are matched in lower case, with their words parted by single spaces.
+# Names are matched in lower case, with their words separated by single spaces.
 _ID_NAME = re.compile(
     r"(.* )?(id|uid|uuid|idx|code|zip|zipcode|postcode|phone)|id .*|phone .*"
     r"|#|row|row name|unnamed 0|(row|user|customer|patient|sample|subject)(id)?"
@@ -120,7 +120,7 @@ def _repeats_like_a_measurement(values: Floats, words: str) -> bool:
     levels = np.unique(values)
     steps, low, high = np.diff(levels), *np.quantile(values, [0.25, 0.75])
     is_crowded = len(levels) < 0.9 * len(values) and np.median(steps) <= 4 * steps.min()
-    # Codes are few, count from 0 or 1, or are spread evenly, with half in half of their range.
+    # Codes are few, count from 0 or 1, or are uniform, with quartiles half their range apart.
     is_peaked = len(levels) > _FEW_VALUES and levels[0] > 1 and high - low < 0.4 * np.ptp(levels)
     is_vague = _NUMBER_NAME.fullmatch(words) and not _ID_NAME.fullmatch(words)
     is_counted = np.isin(np.diff(values), (0, 1)).mean() > 0.8
@@ -142,9 +142,9 @@ def _numbers_the_rows(values: Floats) -> bool:
     with np.errstate(all="ignore"):
         is_dense = len(values) > 5 and np.ptp(values) < 2 * len(values)
         steps, in_order = np.diff(np.sort(values) if is_dense else values), np.diff(values) == 1
-    # Distinct and close together can be chance in a short column, but not in order as well.
-    is_telling = len(values) > _FEW_VALUES or (len(values) > 5 and in_order.all())
-    return bool(is_telling and (steps > 0).all() and (is_dense or np.median(steps) == 1))
+    # A short column can be distinct and dense by chance, so it must also count up by one.
+    is_conclusive = len(values) > _FEW_VALUES or (len(values) > 5 and in_order.all())
+    return bool(is_conclusive and (steps > 0).all() and (is_dense or np.median(steps) == 1))
 
 
 def _has_few_whole_values(values: Floats) -> bool:

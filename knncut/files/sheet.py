@@ -70,7 +70,7 @@ class Sheet:
         return f"{'row' if self.delimiter is None else 'line'} {self.line(row)}"
 
     def cell(self, row: int, name: str) -> str:
-        """The start of a message about one cell."""
+        """A cell's line, value and column, with which to start a message."""
         value = as_text(self.cells[name].slice(int(row), 1)).item() or ""
         return f"{self.place(row)}: {value[:40]!r} in column {name!r}"
 

@@ -60,12 +60,12 @@ def _write_text(sheet: Sheet, path: Path, delimiter: str, bare_text: bool) -> No
     with path.open("wb") as file:
         file.write(codecs.BOM_UTF8 * sheet.has_byte_order_mark)
         for rows in header, sheet.cells:
-            spell = [as_text if bare_text or at < n_bare else _inert for at in range(rows.width)]
-            text = pl.DataFrame([write(cells) for write, cells in zip(spell, rows, strict=True)])
+            escaped = [] if bare_text else map(_escape_formulas, rows.get_columns()[n_bare:])
+            text = pl.DataFrame([as_text(cells) for cells in rows]).with_columns(*escaped)
             text.write_csv(file, include_header=False, separator=delimiter)
 
 
-def _inert(cells: pl.Series) -> pl.Series:
+def _escape_formulas(cells: pl.Series) -> pl.Series:
     text = as_text(cells)
     is_formula = text.str.contains(_FORMULA) & text.cast(pl.Float64, strict=False).is_null()
     if not is_formula.any():
