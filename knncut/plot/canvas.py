@@ -48,7 +48,16 @@ def plain(text: str, width: int = 28) -> str:
 
 
 def colors(n_clusters: int) -> Floats:
-    """An RGB row for each cluster, and a last, grey one for the label -1.
+    """The colours of the clusters in every plot.
+
+    Parameters
+    ----------
+    n_clusters : int
+
+    Returns
+    -------
+    ndarray of shape (n_clusters + 1, 3)
+        An RGB row for each cluster, and a last, grey one for the label -1.
 
     Examples
     --------
@@ -82,22 +91,22 @@ def draw_points(ax: "Axes", places: Floats, **style: Any) -> Any:
     style = {"s": area, "linewidths": 0, "zorder": 2, "rasterized": are_many, **style}
     marks = ax.scatter(places[:, 0], places[:, 1], **style)
     if are_many and all(np.ndim(value) == 0 for name, value in style.items() if name != "c"):
-        marks.draw = partial(_draw_by_colour, marks)  # type: ignore[method-assign]
+        marks.draw = partial(_draw_by_color, marks)  # type: ignore[method-assign]
     ax.set_aspect("equal", adjustable="datalim")
     ax.set_axis_off()
     return marks
 
 
-def _draw_by_colour(marks: Any, renderer: Any) -> None:
+def _draw_by_color(marks: Any, renderer: Any) -> None:
     """Draw marks of one colour together, which matplotlib does twenty times faster."""
     marks.update_scalarmappable()
     places = np.asarray(marks.get_offsets())
     faces = np.broadcast_to(marks.get_facecolor(), (len(places), 4))
     codes = np.ascontiguousarray(faces * 255, np.uint8).view(np.uint32).ravel()
-    palette, colour = np.unique(codes, return_inverse=True)
-    # Each layer holds some marks of every colour, so that none hides another where they mix.
+    palette, color = np.unique(codes, return_inverse=True)
+    # The colours take turns in several layers, so that the last does not hide all the others.
     n_layers = np.clip(_MAX_BATCHES // len(palette), 1, _MAX_LAYERS)
-    batch = np.arange(len(places)) * n_layers // len(places) * len(palette) + colour
+    batch = np.arange(len(places)) * n_layers // len(places) * len(palette) + color
     batches = np.split(np.argsort(batch, kind="stable"), np.cumsum(np.bincount(batch))[:-1])
     stamp = copy(marks)
     stamp.set_array(None)
@@ -109,9 +118,7 @@ def _draw_by_colour(marks: Any, renderer: Any) -> None:
 
 def edge_rows(graph: Graph, labels: Integers | None = None) -> Integers:
     """A pair of rows for each edge, or for each edge between two clusters."""
-    edges = graph.canonical.edges
-    row_of_vertex = np.empty(graph.n_vertices, dtype=np.int32)
-    row_of_vertex[graph.canonical.vertex_of_row] = np.arange(graph.n_rows)
+    edges, row_of_vertex = graph.canonical.edges, graph.canonical.rows.first_row
     key = row_of_vertex if labels is None else labels[row_of_vertex]
     key = (key + 1).astype(np.min_scalar_type(key.max() + 1))  # small keys stay in the cache
     wanted = np.flatnonzero(np.repeat(key, np.diff(edges.indptr)) < key[edges.indices])
@@ -120,7 +127,7 @@ def edge_rows(graph: Graph, labels: Integers | None = None) -> Integers:
 
 
 def draw_edges(ax: "Axes", places: Floats, pairs: Integers, ink: float, **style: Any) -> None:
-    """Draw the edges, or a sample of them, fading once they exceed `ink` widths of the picture."""
+    """Draw the edges, or a sample of them, faded if together they are over `ink` pictures long."""
     from matplotlib.collections import LineCollection
 
     segments = places[np.random.default_rng(0).permutation(pairs)[:_MAX_EDGES]]

@@ -25,6 +25,10 @@ def scan(found: Scan, show: str = "evidence", *, ax: "Axes | None" = None) -> "A
     show : {"evidence", "values", "stability"}
     ax : matplotlib Axes, optional
 
+    Returns
+    -------
+    matplotlib Axes
+
     Examples
     --------
     >>> import knncut, networkx

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from knncut.graph.graph import Graph, check_graph
 from knncut.plot.kernels import apply_forces
+from knncut.points.encoding import encode_if_mixed
 from knncut.points.table import Rows, check_table
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.rng import random_state
@@ -16,10 +17,10 @@ from knncut.runtime.rng import random_state
 _FLAT_SHARE = 0.85
 _MAX_FLAT_COLUMNS = 64
 _PLANE_ROWS = 20_000
-_MAX_SPRING_VERTICES = 80
-_COARSEST = 40
+_MAX_KAMADA_KAWAI_VERTICES = 80
+_COARSEST_VERTICES = 40
 _MAX_LEVELS = 20
-_SHRINKAGE = 6
+_VERTICES_PER_CELL = 6
 _MAX_FORCED_VERTICES = 30_000
 _FORCE_STEPS, _MIN_FORCE_STEPS = 500, 100
 _MOVES_PER_LEVEL = 500_000
@@ -52,7 +53,7 @@ def layout(graph: Any, X: Any = None) -> Floats:
     graph, generator = check_graph(graph), np.random.default_rng(0)
     if X is None:
         return _from_edges(graph, generator)
-    rows = check_table(X).rows
+    rows = check_table(encode_if_mixed(X)[0]).rows
     if rows.shape[0] != graph.n_rows:
         raise ValueError(f"X has {rows.shape[0]:,} rows, but the graph has {graph.n_rows:,}.")
     if rows.shape[1] == 1:
@@ -64,7 +65,7 @@ def layout(graph: Any, X: Any = None) -> Floats:
 
 
 def _on_plane(rows: Rows) -> Floats | None:
-    """The first two principal components, if they tell nearly all."""
+    """The first two principal components, if they hold nearly all the variance."""
     if sparse.issparse(rows) or rows.shape[1] > _MAX_FLAT_COLUMNS:
         return None
     sample = rows[:: 1 + len(rows) // _PLANE_ROWS]
@@ -80,7 +81,7 @@ def _on_plane(rows: Rows) -> Floats | None:
 
 def _from_edges(graph: Graph, generator: np.random.Generator) -> Floats:
     edges = graph.canonical.edges
-    if graph.n_vertices <= _MAX_SPRING_VERTICES and graph.n_components == 1:
+    if graph.n_vertices <= _MAX_KAMADA_KAWAI_VERTICES and graph.n_components == 1:
         import networkx as nx
 
         springs = nx.kamada_kawai_layout(nx.from_scipy_sparse_array(edges), weight=None)
@@ -90,14 +91,14 @@ def _from_edges(graph: Graph, generator: np.random.Generator) -> Floats:
         plane = np.column_stack([places.real, places.imag])
     plane -= plane.mean(axis=0)
     widest_first = np.linalg.eigh(plane.T @ plane)[1][:, ::-1]
-    return (plane @ widest_first)[graph.canonical.vertex_of_row]
+    return graph.canonical.rows.to_rows(plane @ widest_first)
 
 
 def _multilevel_places(edges: sparse.csr_array, generator: np.random.Generator) -> Array:
-    """Places as complex numbers. Each coarser graph's drawing starts the next, against tangles."""
+    """Places as complex numbers. Starting from a coarser graph's drawing avoids tangles."""
     levels: list[tuple[sparse.csr_array, Integers]] = []
-    while edges.shape[0] > _COARSEST and len(levels) < _MAX_LEVELS:
-        cell = _cells(edges, generator)
+    while edges.shape[0] > _COARSEST_VERTICES and len(levels) < _MAX_LEVELS:
+        cell = _voronoi_cells(edges, generator)
         if cell.max() > 0.8 * len(cell):
             break
         levels.append((edges, cell))
@@ -106,20 +107,22 @@ def _multilevel_places(edges: sparse.csr_array, generator: np.random.Generator) 
         between = first != second
         ends = first[between], second[between]
         edges = sparse.csr_array((entries.data[between], ends), shape=(cell.max() + 1,) * 2)
-    places = _relax(edges, 3 * _noise(edges.shape[0], generator), generator)
+    places = _settle(edges, 3 * _random_offsets(edges.shape[0], generator), generator)
     for edges, cell in reversed(levels):
-        places = _relax(edges, places[cell] + 0.1 * _noise(len(cell), generator), generator)
+        places = _settle(
+            edges, places[cell] + 0.1 * _random_offsets(len(cell), generator), generator
+        )
     return places
 
 
-def _noise(size: int, generator: np.random.Generator) -> Array:
+def _random_offsets(size: int, generator: np.random.Generator) -> Array:
     return generator.standard_normal(2 * size, dtype=np.float32).view(np.complex64)
 
 
-def _cells(edges: sparse.csr_array, generator: np.random.Generator) -> Integers:
-    """Each vertex's cell, numbered from 0: the random seed that is the fewest edges away."""
+def _voronoi_cells(edges: sparse.csr_array, generator: np.random.Generator) -> Integers:
+    """Group each vertex with the nearest of some random vertices; groups are numbered from 0."""
     n_vertices = edges.shape[0]
-    n_seeds = min(n_vertices // _SHRINKAGE, _MAX_FORCED_VERTICES)
+    n_seeds = min(n_vertices // _VERTICES_PER_CELL, _MAX_FORCED_VERTICES)
     seeds = generator.choice(n_vertices, n_seeds, replace=False)
     nearest = dijkstra(
         edges, indices=seeds, unweighted=True, min_only=True, return_predecessors=True
@@ -127,10 +130,10 @@ def _cells(edges: sparse.csr_array, generator: np.random.Generator) -> Integers:
     return np.unique(np.where(nearest < 0, np.arange(n_vertices), nearest), return_inverse=True)[1]
 
 
-def _relax(edges: sparse.csr_array, places: Array, generator: np.random.Generator) -> Array:
+def _settle(edges: sparse.csr_array, places: Array, generator: np.random.Generator) -> Array:
     """Pull neighbours together and push other vertices apart, with less force at each step.
 
-    A graph too large for that has its vertices spread within their cells instead.
+    In a graph too large for that, each vertex only moves to the mean of its neighbours.
     """
     n_vertices, degree = len(places), edges.sum(axis=1)
     linked = np.flatnonzero(degree)

@@ -14,7 +14,8 @@ def apply_forces(
 ) -> None:
     """Move each vertex towards one neighbour, and away from a few random vertices.
 
-    `places` are complex. `chances` is the running sum, from 0, of each edge's share of its row.
+    `places` are complex numbers. `chances` is the running sum, from 0, of each edge's weight over
+    its vertex's degree, by which the neighbour is drawn.
     """
     for vertex in range(len(places)):
         place, edge, stop = places[vertex], indptr[vertex], indptr[vertex + 1]

@@ -36,6 +36,10 @@ def clusters(
     **style
         Passed to `Axes.scatter`, as in `s=4`.
 
+    Returns
+    -------
+    matplotlib Axes
+
     Examples
     --------
     >>> import knncut, networkx
@@ -70,6 +74,10 @@ def uncertainty(model: Any, X: Any = None, *, ax: "Axes | None" = None, **style:
         probability of the likeliest class.
     X, ax, **style
         See `clusters`.
+
+    Returns
+    -------
+    matplotlib Axes
 
     Examples
     --------

@@ -22,8 +22,16 @@ def relaxed(
 ) -> "Axes":
     """Colour the rows by the function that `method="tv"` or `"spectral"` rounded.
 
-    `column` picks one of the functions of a cut into more than two clusters. The other parameters
-    are those of `clusters`.
+    Parameters
+    ----------
+    cut, X, ax, **style
+        See `clusters`.
+    column : int
+        Which of the functions of a cut into more than two clusters.
+
+    Returns
+    -------
+    matplotlib Axes
 
     Examples
     --------
@@ -45,8 +53,18 @@ def relaxed(
 def sweep(cut: Any, *, column: int = 0, ax: "Axes | None" = None, **style: Any) -> "Axes":
     """Draw the value of every cut in two at a level of the relaxed function, and mark the best.
 
-    One deep dip is a clear cut; a flat curve means that many cuts are about as good. `**style` goes
-    to `Axes.plot`, and the other parameters are those of `relaxed`.
+    One deep dip is a clear cut; a flat curve means that many cuts are about as good.
+
+    Parameters
+    ----------
+    cut, column, ax
+        See `relaxed`.
+    **style
+        Passed to `Axes.plot`.
+
+    Returns
+    -------
+    matplotlib Axes
 
     Examples
     --------
@@ -57,10 +75,9 @@ def sweep(cut: Any, *, column: int = 0, ax: "Axes | None" = None, **style: Any) 
     """
     cut = check_cut(cut)
     canonical, objective = cut.graph.canonical, OBJECTIVES[cut.objective]
-    function = np.empty(cut.graph.n_vertices)
-    function[canonical.vertex_of_row] = _function(cut, column)
+    function = canonical.rows.to_vertices(_function(cut, column))
     fragments = np.isnan(function)
-    copies = canonical.copies[~fragments]
+    copies = canonical.rows.copies[~fragments]
     problem = Problem(without(canonical.edges, fragments), copies, objective, 2, cut.min_size)
     levels = ClusterPair(problem).sweep(function[~fragments])
     share = np.cumsum(copies[levels.order])[:-1] / copies.sum()
