@@ -25,7 +25,7 @@ _SPATIAL_METRICS = ("euclidean", "l2", "minkowski", "manhattan", "cityblock", "l
 _SAMPLE_ROWS = 50_000
 # In standard deviations. A rare value is a long step, and filling that would drown the column.
 _COARSE_STEP, _MAX_STEP = 0.2, 2
-_MAX_SCORE = 10
+_FAR_SCORE = 10
 _LEVELS_SHOWN = 3
 _ARRAYS = ("centre", "spread", "places", "step")
 
@@ -66,6 +66,7 @@ class Encoding:
     spread: Floats
     places: Floats
     step: Floats
+    standardize: bool
     outliers: dict[str, int]
 
     @property
@@ -94,14 +95,18 @@ class Encoding:
 
     def to_state(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """All that `from_state` needs: a part for JSON, and arrays of floats."""
-        settings = {"numbers": self.numbers, "categories": list(map(list, self.categories.items()))}
+        settings: dict[str, Any] = {
+            "numbers": self.numbers,
+            "categories": list(map(list, self.categories.items())),
+        }
+        settings |= {"standardize": self.standardize}
         return settings, {name: getattr(self, name) for name in _ARRAYS}
 
     @classmethod
     def from_state(cls, settings: dict[str, Any], arrays: dict[str, Array]) -> Self:
         """Undo `to_state`, or raise a ValueError if the parts do not fit together."""
         try:
-            numbers = list(settings["numbers"])
+            numbers, standardize = list(settings["numbers"]), bool(settings["standardize"])
             categories = {name: list(levels) for name, levels in settings["categories"]}
             centre, spread, places, step = (np.asarray(arrays[name], float) for name in _ARRAYS)
             levels = [level for column in categories.values() for level in column]
@@ -117,13 +122,15 @@ class Encoding:
             is_whole = False
         if not is_whole:
             raise ValueError("The saved encoding of the columns is damaged.")
-        return cls(numbers, categories, centre, spread, places, step, {})
+        return cls(numbers, categories, centre, spread, places, step, standardize, {})
 
     def _encode(self, numbers: Floats, categories: dict[str, Categories]) -> Encoded:
         n_numbers, codes = len(self.numbers), _level_codes(categories, self.categories, numbers)
         scores = _scores(numbers, self.centre, self.spread)
         points = np.zeros((len(numbers), len(self.step)))
-        points[:, :n_numbers] = scores
+        points[:, :n_numbers] = (
+            scores if self.standardize else np.where(np.isnan(numbers), self.centre, numbers)
+        )
         places = np.vstack([self.places, np.zeros(self.places.shape[1])])
         points[:, n_numbers:] = sum(places.take(column, axis=0) for column in codes.T)
         if self.step.any():
@@ -216,13 +223,13 @@ def _fit(
     places, level_step = np.zeros((0, 0)), np.zeros(0)
     if categories:
         counts = [len(column) for column in levels.values()]
-        places, level_step = place_levels(codes, counts, scores.clip(-_MAX_SCORE, _MAX_SCORE))
+        places, level_step = place_levels(codes, counts, scores)
     if not standardize and names:
         unit = np.median(spread)
         places, level_step, step = places * unit, level_step * unit, step * spread
-        centre, spread = np.zeros(len(names)), np.ones(len(names))
     step = np.append(step, level_step)
-    return Encoding(names, levels, centre, spread, places, step, outliers), numbers, categories
+    encoding = Encoding(names, levels, centre, spread, places, step, standardize, outliers)
+    return encoding, numbers, categories
 
 
 def _forms_layers(coarse: Floats, digest: Integers) -> bool:
@@ -290,9 +297,13 @@ def _level_codes(
 
 
 def _scores(numbers: Floats, centre: Floats, spread: Floats) -> Floats:
-    # Halving first keeps the difference of two huge values finite.
-    scores = (numbers / 2 - centre / 2) / (spread / 2)
+    """Standard scores. Those past `_FAR_SCORE` keep their order, but stay under twice that."""
+    with np.errstate(over="ignore"):
+        # Halving first keeps the difference of two huge values finite.
+        scores = (numbers / 2 - centre / 2) / (spread / 2)
     scores[np.isnan(scores)] = 0
+    far = scores[is_far := abs(scores) > _FAR_SCORE]
+    scores[is_far] = np.sign(far) * _FAR_SCORE * (2 - _FAR_SCORE / abs(far))
     return scores
 
 

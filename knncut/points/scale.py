@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.arrays import Flags, Floats, Integers
 
 # A cell is far if it lies this many widths of the middle 80% beyond that middle. For a normal
 # column that is nine standard deviations from the mean, so clean data has no far cells.
@@ -37,22 +37,26 @@ def summarize(values: Floats) -> Summary:
     columns.sort(axis=1)
     is_known = ~np.isnan(columns)
     last = is_known.sum(axis=1) - 1
-    # A power of two keeps the squares from overflowing, and rounds nothing.
-    unit = np.ldexp(0.5, np.frexp(np.maximum(-columns[:, 0], _at(columns, last)))[1])
-    columns /= unit[:, None]
-
     tail = np.ceil(_TAIL * (last - 3)).clip(0).astype(np.intp)
     low, high = _at(columns, tail), _at(columns, last - tail)
-    # Where one value fills the middle, the other cells are all that the column has to say.
-    reach = np.where(high > low, _FAR_WIDTHS * (high - low), np.inf)
-    is_near = (columns >= (low - reach)[:, None]) & (columns <= (high + reach)[:, None])
+    with np.errstate(over="ignore"):
+        # Where one value fills the middle, the other cells are all that the column has to say.
+        reach = np.where(high > low, _FAR_WIDTHS * (high - low), np.inf)
+        is_near = (columns >= (low - reach)[:, None]) & (columns <= (high + reach)[:, None])
+        step = _steps(columns, last)
+    centre, spread = _moments(columns, is_near)
     varies = _at(columns, last) > columns[:, 0]
-    centre = np.where(varies, columns.mean(axis=1, where=is_near), low) * unit
-    spread, plain_spread = (
-        np.where(varies, columns.std(axis=1, where=cells) * unit, 1)
-        for cells in (is_near, is_known)
-    )
-    return Summary(centre, spread, plain_spread, _steps(columns, last) * unit)
+    plain_spread = np.where(varies, _moments(columns, is_known)[1], 1)
+    return Summary(np.where(varies, centre, low), np.where(varies, spread, 1), plain_spread, step)
+
+
+def _moments(columns: Floats, counted: Flags) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation of the counted cells."""
+    cells = np.where(counted, columns, 0)
+    # A power of two keeps the squares in range, and rounds nothing.
+    unit = np.ldexp(0.5, np.frexp(abs(cells).max(axis=1, initial=0))[1])
+    cells /= unit[:, None]
+    return cells.mean(axis=1, where=counted) * unit, cells.std(axis=1, where=counted) * unit
 
 
 def _steps(columns: Floats, last: Integers) -> Floats:

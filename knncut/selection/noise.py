@@ -5,7 +5,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import median, minimum
 
 from knncut.graph.canonical import Canonical
 from knncut.graph.geometry import Geometry, last_known
@@ -89,7 +88,7 @@ def find_outliers(canonical: Canonical, labels: Integers, noise: bool | float = 
         farthest_first = np.argsort(-excess)
         n_marked = np.sum(np.cumsum(rows.copies[farthest_first]) <= round(noise * rows.total))
         threshold = excess[farthest_first[min(n_marked, len(excess) - 1)]]
-    least = minimum(excess, clusters, np.arange(clusters.max() + 1))
+    least = _cluster_quantiles(excess, clusters, 0)
     is_noise = excess > np.maximum(threshold, least[clusters])
     score, usual = rows.to_rows(np.exp(excess)), rows.to_rows(np.exp(usual))
     return Outliers(score, usual, float(np.exp(threshold)), rows.to_rows(is_noise))
@@ -106,5 +105,11 @@ def _usual_levels(geometry: Geometry, clusters: Integers, levels: Floats) -> Flo
     """The median of all vertices, or that of the vertex's cluster if it is sparser and alone."""
     leaving = np.mean(clusters[geometry.neighbors] != clusters[:, None], axis=1)
     is_alone = np.bincount(clusters, leaving) < _MAX_LEAK * np.bincount(clusters)
-    own = median(levels, clusters, np.arange(len(is_alone)))
+    own = _cluster_quantiles(levels, clusters, 0.5)
     return np.maximum(np.median(levels), np.where(is_alone, own, -np.inf))[clusters]
+
+
+def _cluster_quantiles(values: Floats, clusters: Integers, share: float) -> Floats:
+    sizes = np.bincount(clusters)
+    places = np.cumsum(sizes) - sizes + (share * sizes).astype(np.intp)
+    return values[np.lexsort((values, clusters))[places]]

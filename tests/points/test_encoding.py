@@ -153,6 +153,15 @@ def test_a_mistyped_cell_does_not_set_the_scale(n_rows):
     assert [*encoding.centre, *encoding.spread] == pytest.approx([clean.mean(), clean.std()])
 
 
+@pytest.mark.parametrize("wild", [9e4, 1e300])
+def test_a_wild_cell_is_named_and_spoils_no_cluster(wild):
+    frame, truth = segments(400)
+    frame.loc[7, "age"] = wild
+    with pytest.warns(knncut.KnncutWarning, match="'age' has cells far.*row 7") as caught:
+        assert adjusted_rand_score(truth, knncut.cluster(frame, 3).labels) > 0.93
+    assert len(caught) == 1
+
+
 def test_the_scale_of_odd_columns():
     rare = np.arange(100) < 3
     values = np.column_stack([rare, rare * 1.7e308, rare * 1e-300, np.full(100, 0.1)])
