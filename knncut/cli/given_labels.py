@@ -78,6 +78,6 @@ def _refuse_case_variants(sheet: Sheet, name: str, text: pl.Series, classes: pl.
     # Short codes, such as a and A, are often meant to differ.
     if len(variants := variants.filter(variants.str.len_chars() > 2)):
         raise ValueError(
-            f"{sheet.cell((text == variants[0]).arg_true()[0], name)} differs from an earlier label "
-            "only in its capitals. Spell them alike, or rename one."
+            f"{sheet.cell((text == variants[0]).arg_true()[0], name)} differs from an earlier "
+            "label only in its capitals. Spell them alike, or rename one."
         )

@@ -1,6 +1,5 @@
-"""What `cluster --save-model` keeps for `predict`: a NumPy .npz archive with a JSON header."""
+"""What `cluster --save-model` keeps for `predict`."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -13,11 +12,11 @@ from knncut.estimators.voting import Voters, vote
 from knncut.graph.edges import WEIGHTINGS
 from knncut.neighbors.index import Index
 from knncut.points.encoding import Encoding
+from knncut.runtime.archive import ArchiveFormat
 from knncut.runtime.arrays import Floats, Integers
-from knncut.runtime.atomic import replacing
 from knncut.runtime.workers import Workers
 
-FORMAT, VERSION = "knncut model", 1
+FORMAT = ArchiveFormat("model", version=1)
 
 _SETTINGS = {"k": int, "metric": str, "weights": str, "missing": list}
 
@@ -53,42 +52,18 @@ class Model:
     def save(self, path: Path) -> None:
         """Write the whole file, or none of it."""
         encoding, arrays = self.space.to_state()
-        header = {"format": FORMAT, "version": VERSION, "labels": list(self.labels)}
-        header |= {"encoding": encoding} | {name: getattr(self, name) for name in _SETTINGS}
-        members: dict[str, Any] = {
-            "header": np.frombuffer(json.dumps(header).encode(), dtype=np.uint8),
-            "points": self.points,
-            "labels": np.array(list(self.labels.values())),
-            **arrays,
-        }
-        with replacing(path) as draft, draft.open("wb") as file:
-            np.savez(file, **members)
+        header = {"labels": list(self.labels), "encoding": encoding}
+        header |= {name: getattr(self, name) for name in _SETTINGS}
+        own = {"points": self.points, "labels": np.array(list(self.labels.values()))}
+        FORMAT.write(path, header, own | arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read what `save` wrote. Nothing in the file is run."""
-        with path.open("rb") as file:
-            try:
-                with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                    header = json.loads(archive["header"].tobytes())
-                    if header["format"] != FORMAT:
-                        raise ValueError(f"it is a {header['format']}")
-                    if header["version"] <= VERSION:
-                        return cls._checked(header, archive)
-            except MemoryError:
-                raise
-            # A zip archive, its arrays and JSON each have errors of their own.
-            except Exception as error:
-                raise ValueError(
-                    f"{path} is damaged, or is not a model from --save-model: {error}."
-                ) from error
-        raise ValueError(
-            f"{path} has format version {header['version']}, and this knncut reads up to "
-            f"{VERSION}. Upgrade knncut."
-        )
+        return FORMAT.read(path, cls._checked)
 
     @classmethod
-    def _checked(cls, header: dict[str, Any], archive: Any) -> Self:
+    def _checked(cls, archive: Any, header: dict[str, Any]) -> Self:
         """Checksums catch damage. These checks guard the kernels, which trust their input."""
         points, labels = archive["points"], archive["labels"].astype(np.int64, casting="safe")
         space = Encoding if header["encoding"] else Scale

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from knncut.cli.model import VERSION
+from knncut.cli.model import FORMAT
 
 TRUTH = [0, 0, 0, 1, 1, 2] * 25
 
@@ -79,7 +79,7 @@ def test_a_model_needs_points_and_a_name_of_its_own(refusal, model):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("header", {"version": VERSION + 1}, "Upgrade knncut"),
+        ("header", {"version": FORMAT.version + 1}, "Upgrade knncut"),
         ("header", {"k": 0}, "is damaged"),
         ("labels", lambda labels: labels + 10**6, "is damaged"),
         ("labels", lambda labels: labels[:, 1:], "is damaged"),
@@ -100,4 +100,4 @@ def test_a_model_with_other_contents_is_refused(refusal, model, name, change, me
 
 
 def test_arguments_in_the_wrong_order_are_refused(refusal, model):
-    assert "birds.csv is damaged, or is not a model" in refusal("predict birds.csv m")
+    assert "birds.csv is damaged, or is not a saved model" in refusal("predict birds.csv m")
