@@ -1,199 +1,134 @@
-"""Approximate search for many points in many dimensions, in memory or out of it.
+"""Search among wide, dense rows, by an inverted file of k-means cells.
 
-Points are sorted into k-means cells, and each is compared with the cells whose centres are nearest
-to it. How many is set from the data, by the exact neighbours of a sample; data that offers no short
-cut has all its cells searched. Runs of cells form regions small enough for one task, which also
-gets, as guests, the points of other regions that reach into it.
+The exact search visits every cell. The approximate one probes the cells with the nearest centres,
+as many as a sample needs to find its true neighbours. If that is most of them, it is exact too.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from knncut.neighbors.cell_tasks import (
-    Question,
-    Region,
-    assign_cells,
-    on_sketch,
-    route_rows,
-    search_all,
-    search_region,
-)
-from knncut.neighbors.centers import remoteness, train_centers
-from knncut.neighbors.search import NO_NEIGHBOR, Search, merge_keys
-from knncut.neighbors.sketch import Frame, Sketched
+from knncut.neighbors import centers as kmeans
+from knncut.neighbors.keys import NO_NEIGHBOR
+from knncut.neighbors.scan import Scanner, as_points
+from knncut.neighbors.scan_kernels import Points
+from knncut.neighbors.search import Search
 from knncut.points.cloud import Cloud
 from knncut.points.distinct import invert
-from knncut.points.large import Job, LargeRows, run_locally
-from knncut.runtime.arrays import Array, Integers
-from knncut.runtime.blas import single_threaded_blas
-from knncut.runtime.workers import Workers, blocks
+from knncut.runtime.arrays import Array, Floats, Integers
+from knncut.runtime.workers import Workers
 
 # The promise is 0.98; the rest covers the error of an estimate from a sample.
 _SAMPLE_RECALL = 0.99
 _RECALL_SAMPLE = 1024
-_CELLS_PER_ROOT = 1.8
-_MAX_CELLS = 8192
+# These balance the work of choosing cells against that of searching them.
+_CELLS_PER_ROOT = 1.0
+_POINTS_PER_EXACT_CELL = 640
 _TRAINING_POINTS_PER_CELL = 24
 _MAX_PROBED_SHARE = 0.5
-_MAX_EXACT_QUERIES = 2**14
+MAX_EXACT_QUERIES = 2**14
 
 
 class CellSearch(Search):
-    """Compares each point with the cells near it. Points stand in the order of their cells.
+    """Points stand in the order of their cells, or if the search is `exact`, of their ranks.
 
-    An `exact` search has a single cell.
+    The private methods know points by their ranks, and `_order` has those in the order of cells.
     """
 
     def __init__(self, cloud: Cloud, workers: Workers, exact: bool = False) -> None:
         self._cloud, n_points = cloud, cloud.n_points
         # A fixed seed: the graph is a function of the points alone.
         self._generator = np.random.default_rng(0)
-        n_cells = 1 if exact else min(int(_CELLS_PER_ROOT * np.sqrt(n_points)), _MAX_CELLS)
-        n_training = min(n_points, n_cells * _TRAINING_POINTS_PER_CELL)
-        sample = cloud.take(self._generator.choice(n_points, n_training, replace=False))
-        self._frame = Frame.fit(sample, cloud.extent).reduced(sample, workers)
-        self._sketched = None
-        if not isinstance(cloud.rows, LargeRows):
-            self._sketched = self._frame.sketch(cloud.rows, workers, cloud.row_of_rank)
-        centers = train_centers(self._frame.sketch(sample, workers).sketch, n_cells, workers)
-
-        cell_of_rank = np.empty(n_points, dtype=np.int32)
-        jobs = [(ranks, (centers,)) for ranks in cloud.blocks(np.arange(n_points))]
-        for job, cells in zip(jobs, self._each(assign_cells, jobs, workers, "cells"), strict=True):
-            cell_of_rank[job[0]] = cells
-        super().__init__(np.argsort(cell_of_rank, kind="stable").astype(np.int32))
-        self._point_of_rank = invert(self.rank_of_point)
+        n_cells = min(int(_CELLS_PER_ROOT * np.sqrt(n_points)), kmeans.MAX_CELLS)
+        n_cells = min(n_cells, self._exact_cells()) if exact else n_cells
+        centers, cell_of_rank = np.empty((1, 0)), np.zeros(n_points, dtype=np.int16)
+        if n_cells > 1:
+            n_training = min(n_points, n_cells * _TRAINING_POINTS_PER_CELL)
+            sample = cloud.take(self._generator.choice(n_points, n_training, replace=False))
+            centers = kmeans.train_centers(sample, n_cells, workers)
+            centers = centers if exact else kmeans.line_up(centers)
+            cell_of_rank[:] = self._assign(centers, workers)
         sizes = np.bincount(cell_of_rank, minlength=len(centers))
         self._centers, self._cell_start = centers[sizes > 0], np.cumsum([0, *sizes[sizes > 0]])
-        self._n_probes = len(self._centers)
-        region_rows = cloud.rows.region_rows if isinstance(cloud.rows, LargeRows) else n_points
-        self._regions = blocks(n_points, region_rows)
+        self._order = np.argsort(cell_of_rank, kind="stable").astype(np.int32)
+        self._place_of_rank, self._may_probe, self._n_probes = invert(self._order), not exact, 0
+        super().__init__(np.arange(n_points, dtype=np.int32) if exact else self._order)
+        self._encode(workers)
 
     def nearest(self, k: int, workers: Workers) -> Integers:
-        if len(self._centers) > 1:
-            needed = self._count_probes(k, workers)
-            if needed <= _MAX_PROBED_SHARE * len(self._centers):
-                self._n_probes, self.exact = needed, False
-        return self._probed_keys(self.every_point, self.every_point, k, workers)
+        if self._may_probe and len(self._centers) > 1:
+            self._n_probes = self._count_probes(k, workers)
+            self.exact = self._n_probes > _MAX_PROBED_SHARE * len(self._centers)
+        return self._find(self.every_point, self.every_point, k, workers, self.exact)
 
     def nearest_outside(
         self, queries: Integers, group: Integers, k: int, workers: Workers
     ) -> Integers:
-        search = self._exact_keys if len(queries) <= _MAX_EXACT_QUERIES else self._probed_keys
-        return search(queries, group, k, workers)
+        exact = self.exact or len(queries) <= MAX_EXACT_QUERIES
+        return self._find(queries, group, k, workers, exact)
+
+    def nearest_below(self, queries: Integers, k: int, limit: int, workers: Workers) -> Integers:
+        ranks = self.rank_of_point[queries]
+        return self._scanner.search(self._points(ranks, ranks), k, workers, limit)
 
     def query(self, rows: Array, k: int, workers: Workers) -> Integers:
-        outsiders = np.full(len(rows), -1)
-        asking = Question(self.rank_mask, k, outsiders, outsiders)
-        return self._scan(self._frame.sketch(rows, workers), asking, self.every_point, workers)
+        return self._scanner.search(as_points(rows), k, workers)
 
-    def _each(
-        self, task: Callable[..., Any], jobs: Sequence[Job], workers: Workers, stage: str
-    ) -> Iterator[Any]:
-        """For each job of (ranks, arguments), in order: task(points, *arguments, workers).
-
-        Rows in memory are sketched once. Large ones are sketched by each task, wherever they are.
-        """
-        if self._sketched is not None:
-            return run_locally(self._sketched.take, task, jobs, workers, stage)
-        jobs = [(self._cloud.row_of_rank[ranks], arguments) for ranks, arguments in jobs]
-        task = partial(on_sketch, task, self._frame)
-        return self._cloud.rows.each(task, jobs, workers, stage)
-
-    def _sketch(self, points: Integers, workers: Workers) -> Sketched:
-        return self._frame.sketch(self._cloud.take(self.rank_of_point[points]), workers)
+    def _find(
+        self, queries: Integers, group: Integers, k: int, workers: Workers, exact: bool
+    ) -> Integers:
+        group_of_rank = np.empty_like(group)
+        group_of_rank[self.rank_of_point] = group
+        # Queries from one cell want the same targets, so they go together.
+        turn = np.argsort(self._place_of_rank[self.rank_of_point[queries]], kind="stable")
+        ranks = self.rank_of_point[queries[turn]]
+        keys = (self._scan if exact else self._probe)(ranks, group_of_rank, k, workers)
+        if (is_short := keys[:, -1] == NO_NEIGHBOR).any():
+            keys[is_short] = self._scan(ranks[is_short], group_of_rank, k, workers)
+        return keys.take(invert(turn), axis=0)
 
     def _count_probes(self, k: int, workers: Workers) -> int:
         """How many cells each point of a sample must search to find nearly all its neighbours."""
-        sample = self._generator.permutation(self.every_point)[:_RECALL_SAMPLE]
-        sketched = self._sketch(sample, workers)
-        asking = self._question(sample, self.every_point, k)
-        keys = self._scan(sketched, asking, self.every_point, workers)
-        neighbors = self._point_of_rank[keys & self.rank_mask]
-        with single_threaded_blas():
-            turn_of_cell = remoteness(sketched.sketch, self._centers).argsort().argsort()
-        turns = np.take_along_axis(turn_of_cell, self._cell_of(neighbors), axis=1)
+        places = np.sort(self._generator.permutation(self.every_point)[:_RECALL_SAMPLE])
+        sample, n_cells = self._order[places], len(self._centers)
+        neighbors = self._scan(sample, self.every_point, k, workers) & self.rank_mask
+        most = 1 + int(_MAX_PROBED_SHARE * n_cells)
+        centers = kmeans.center_scanner(self._centers, workers)
+        probes = centers.search(as_points(self._cloud.take(sample)), most, workers)
+        turn_of_cell = np.full((len(sample), n_cells), most)
+        np.put_along_axis(turn_of_cell, probes & kmeans.CELL_MASK, np.arange(most), axis=1)
+        turns = np.take_along_axis(turn_of_cell, self._cell_at(self._place_of_rank[neighbors]), 1)
         return 1 + int(np.quantile(turns, _SAMPLE_RECALL, method="higher"))
 
-    def _cell_of(self, points: Integers) -> Integers:
-        return np.searchsorted(self._cell_start, points, side="right") - 1
+    def _cell_at(self, places: Integers) -> Integers:
+        return np.searchsorted(self._cell_start, places, side="right") - 1
 
-    def _question(self, points: Integers, group: Integers, k: int) -> Question:
-        return Question(self.rank_mask, k, self.rank_of_point[points], group[points])
+    # The methods below read all the rows. `LargeSearch` has its own.
 
-    def _exact_keys(self, queries: Integers, group: Integers, k: int, workers: Workers) -> Integers:
-        keys = np.empty((len(queries), k), dtype=np.int64)
-        for block in blocks(len(queries), _MAX_EXACT_QUERIES):
-            asking = self._question(queries[block], group, k)
-            keys[block] = self._scan(self._sketch(queries[block], workers), asking, group, workers)
-        return keys
+    def _exact_cells(self) -> int:
+        return self._cloud.n_points // _POINTS_PER_EXACT_CELL
 
-    def _scan(
-        self, sketched: Sketched, asking: Question, group: Integers, workers: Workers
-    ) -> Integers:
-        """Compare a few points with all."""
-        k = asking.k
-        jobs = [
-            (ranks, (self._question(self._point_of_rank[ranks], group, k), sketched, asking))
-            for ranks in self._cloud.blocks(self.every_point)
-        ]
-        keys = np.full((len(asking.rank), k), NO_NEIGHBOR)
-        for found in self._each(search_all, jobs, workers, "sampling"):
-            keys = merge_keys(keys, found)
-        return keys
+    def _assign(self, centers: Floats, workers: Workers) -> Integers:
+        """The cell of each rank."""
+        return kmeans.nearest_center(self._points(slice(None), -1), centers, workers)
 
-    def _probed_keys(
-        self, queries: Integers, group: Integers, k: int, workers: Workers
-    ) -> Integers:
-        """Compare the queries, which ascend, with the cells near them."""
-        spans = self._cell_of(np.array([(part.start, part.stop - 1) for part in self._regions]))
-        spans[:, 1] += 1
-        horizon, visitors = (
-            self._route(queries, spans, workers) if len(spans) > 1 else (None, [queries])
+    def _encode(self, workers: Workers) -> None:
+        targets = self._points(self._order, self._order)._replace(rank=self._order)
+        self._scanner = Scanner(targets, self.rank_mask, workers, self._cell_start)
+
+    def _scan(self, ranks: Integers, group: Integers, k: int, workers: Workers) -> Integers:
+        """Compare some points with all."""
+        scanner = self._scanner.regrouped(group[self._order])
+        return scanner.search(self._points(ranks, group[ranks]), k, workers, stage="neighbours")
+
+    def _probe(self, ranks: Integers, group: Integers, k: int, workers: Workers) -> Integers:
+        """Compare some points, which are in the order of their cells, with the cells near them."""
+        scanner, asking = (
+            self._scanner.regrouped(group[self._order]),
+            self._points(ranks, group[ranks]),
         )
-        jobs: list[Job] = []
-        askers = []
-        for region, (first, stop), visiting in zip(self._regions, spans, visitors, strict=True):
-            members = self.every_point[region]
-            bounds = self._cell_start[first : stop + 1].clip(region.start, region.stop)
-            cells = Region(self._centers[first:stop], bounds - region.start)
-            is_guest = (visiting < region.start) | (visiting >= region.stop)
-            hosts, all_guests = visiting[~is_guest], visiting[is_guest]
-            for guests in np.array_split(all_guests, 1 + len(all_guests) // self._regions[0].stop):
-                points, asking = np.append(members, guests), np.append(hosts, guests)
-                local = np.append(hosts - region.start, np.arange(len(members), len(points)))
-                reach = self._n_probes if horizon is None else horizon[asking]
-                arguments = self._question(points, group, k), cells, local, reach
-                jobs.append((self.rank_of_point[points], arguments))
-                askers.append(asking)
-                hosts = hosts[:0]
+        centers = kmeans.center_scanner(self._centers, workers)
+        return kmeans.probe_cells(scanner, centers, asking, self._n_probes, k, workers)
 
-        keys = np.full((len(queries), k), NO_NEIGHBOR)
-        results = self._each(search_region, jobs, workers, "neighbours")
-        for asking, found in zip(askers, results, strict=True):
-            slots = np.searchsorted(queries, asking)
-            keys[slots] = merge_keys(keys[slots], found)
-        starved = keys[:, -1] == NO_NEIGHBOR
-        keys[starved] = self._exact_keys(queries[starved], group, k, workers)
-        return keys
-
-    def _route(
-        self, queries: Integers, spans: Integers, workers: Workers
-    ) -> tuple[Array, list[Integers]]:
-        """The horizon of every query, by point, and the queries that visit each region."""
-        arguments = self._centers, self._n_probes, spans
-        jobs = [
-            (ranks, arguments) for ranks in self._cloud.blocks(np.sort(self.rank_of_point[queries]))
-        ]
-        horizon = np.empty(len(self.every_point), dtype=np.float32)
-        visitors: list[list[Integers]] = [[] for _ in spans]
-        routes = self._each(route_rows, jobs, workers, "routing")
-        for (ranks, _), (reach, visits) in zip(jobs, routes, strict=True):
-            points = self._point_of_rank[ranks]
-            horizon[points] = reach
-            for region, found in enumerate(visitors):
-                found.append(points[visits[:, region]])
-        return horizon, [np.sort(np.concatenate(found)) for found in visitors]
+    def _points(self, ranks: Any, group: Any) -> Points:
+        return as_points(self._cloud.rows, self._cloud.row_of_rank[ranks], group=group)

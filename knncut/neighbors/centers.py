@@ -1,51 +1,47 @@
-"""The centres of the cells that an approximate search sorts its points into."""
+"""The centres of the cells that wide rows are sorted into, and the search of the nearest cells."""
 
 import numpy as np
 from scipy import sparse
 
-from knncut.runtime.arrays import Array, Integers
-from knncut.runtime.blas import single_threaded_blas
+from knncut.neighbors.keys import NO_NEIGHBOR, rank_mask_for
+from knncut.neighbors.scan import Scanner, as_points, select
+from knncut.neighbors.scan_kernels import Points
+from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.workers import Workers, blocks
 
-_LLOYD_STEPS = 5
+MAX_CELLS = 8192
+CELL_MASK = rank_mask_for(MAX_CELLS)
+
+_LLOYD_STEPS = 4
 _STARVED_SHARE = 0.4
 _NUDGE = 0.01
-_ROWS_PER_TASK = 512
+_QUERIES_PER_TASK = 2048
 
 
-def remoteness(sketch: Array, centers: Array) -> Array:
-    """For each row, numbers that order the centres by their distance from it."""
-    products = sketch @ centers.T
-    return np.subtract(np.einsum("ij,ij->i", centers, centers) / 2, products, out=products)
+def center_scanner(centers: Floats, workers: Workers, first_cell: int = 0) -> Scanner:
+    """Centres as targets, with the numbers of their cells for ranks, in a group of their own."""
+    points = as_points(centers, rank=first_cell + np.arange(len(centers)), group=-2)
+    return Scanner(points, CELL_MASK, workers)
 
 
-def nearest_center(sketch: Array, centers: Array, workers: Workers) -> Integers:
-    """Each row's cell."""
-    with single_threaded_blas():
-        cells = workers.map(
-            lambda block: remoteness(sketch[block], centers).argmin(axis=1).astype(np.int32),
-            blocks(len(sketch), _ROWS_PER_TASK),
-        )
-    return np.concatenate(cells)
+def nearest_center(points: Points, centers: Floats, workers: Workers) -> Integers:
+    """Each point's cell."""
+    return center_scanner(centers, workers).search(points, 1, workers)[:, 0] & CELL_MASK
 
 
-def train_centers(sample: Array, n_cells: int, workers: Workers) -> Array:
-    """A few steps of Lloyd's method, with the centres then lined up so that near ones are near.
+def train_centers(sample: Array, n_cells: int, workers: Workers) -> Floats:
+    """A few steps of Lloyd's method, from the first rows of a random sample.
 
     scikit-learn's k-means would round differently on different numbers of threads.
     """
-    centers = sample[:n_cells].copy()
-    if len(centers) == 1:
-        return centers
-    generator = np.random.default_rng(0)
+    points, sample = as_points(sample), sample.astype(np.float64)
+    centers, generator = sample[:n_cells].copy(), np.random.default_rng(0)
     for steps_left in range(_LLOYD_STEPS, 0, -1):
-        cell = nearest_center(sample, centers, workers)
-        counts = np.bincount(cell, minlength=len(centers))
-        members = sparse.csr_array(
-            ((1 / counts[cell]).astype(np.float32), (cell, np.arange(len(sample)))),
-            shape=(len(centers), len(sample)),
-        )
-        centers[counts > 0] = (members @ sample)[counts > 0]
+        cell = nearest_center(points, centers, workers)
+        counts = np.bincount(cell, minlength=n_cells)
+        entries = 1 / counts[cell], cell, np.arange(len(sample) + 1)
+        means = sparse.csc_array(entries, shape=(n_cells, len(sample))) @ sample
+        centers[counts > 0] = means[counts > 0]
         if steps_left > 1:
             # Among noisy rows, a centre that began as a row keeps only that row, while a few
             # others take all the rest. It moves beside a crowded centre, to take half its cell.
@@ -54,7 +50,43 @@ def train_centers(sample: Array, n_cells: int, workers: Workers) -> Array:
             guides = generator.choice(len(sample), starved.sum(), replace=False, p=crowding)
             crowded = centers[cell[guides]]
             centers[starved] = crowded + _NUDGE * (sample[guides] - crowded)
+    return centers
 
+
+def line_up(centers: Floats) -> Floats:
+    """The centres in an order that keeps near ones together."""
     from scipy.cluster.hierarchy import leaves_list, ward
 
     return centers[leaves_list(ward(centers))]
+
+
+def probe_cells(
+    scanner: Scanner,
+    centers: Scanner,
+    queries: Points,
+    n_probes: int,
+    k: int,
+    workers: Workers,
+    probe_limit: Integers | None = None,
+) -> Integers:
+    """Each query's keys among the cells of its `n_probes` nearest centres.
+
+    The scanner's cell i has the i-th centre. A centre counts only if its key is below the limit.
+    """
+    keys, n_cells = np.full((len(queries.row), k), NO_NEIGHBOR), len(centers.targets.row)
+    limit = np.full(len(keys), NO_NEIGHBOR) if probe_limit is None else probe_limit
+
+    def probe_block(block: slice) -> None:
+        some = select(queries, block)
+        probes = centers.search(some, min(n_probes, n_cells), workers, limit[block])
+        slot, place = np.nonzero(probes < limit[block, None])
+        # Each query's nearest cell goes first, since it puts most other targets out of reach.
+        turn = (probes[slot, place] & CELL_MASK) - centers.targets.rank[0] + n_cells * (place > 0)
+        counts = np.bincount(turn)
+        turns, stops = np.flatnonzero(counts), counts.cumsum()
+        visits = np.column_stack([turns % n_cells, (stops - counts)[turns], stops[turns]])
+        slots = slot[np.argsort(turn.astype(np.uint16), kind="stable")]
+        scanner.visit(some, visits, slots, keys[block], workers)
+
+    workers.map(probe_block, blocks(len(keys), _QUERIES_PER_TASK), "neighbours")
+    return keys

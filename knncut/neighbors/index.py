@@ -11,8 +11,9 @@ from scipy import sparse
 
 from knncut.neighbors.cells import CellSearch
 from knncut.neighbors.metrics import MetricSearch
+from knncut.neighbors.regions import LargeSearch
 from knncut.neighbors.search import Search
-from knncut.neighbors.tiles import TileSearch
+from knncut.neighbors.sparse import SparseSearch
 from knncut.neighbors.tree import MAX_TREE_COLUMNS, TreeSearch
 from knncut.points.cloud import Cloud, prepare_cloud, warn_of_dominant_column
 from knncut.points.distinct import invert
@@ -26,7 +27,7 @@ from knncut.runtime.workers import Workers, blocks
 
 NEIGHBOR_MODES = ("auto", "exact", "approximate")
 
-# Comparing a pair costs its columns plus a fixed part; the limit is about half a second's work.
+# Comparing a pair costs its columns plus a fixed part. Up to the limit, probing saves little.
 _PAIR_OVERHEAD = 32
 _MAX_EXACT_WORK = 1e11
 # The square of a shorter distance is too near underflow to keep its digits.
@@ -257,9 +258,11 @@ def choose_search(cloud: Cloud, mode: str, workers: Workers) -> Search:
         return TreeSearch(cloud)
     exact_is_fast = cloud.n_points**2 * (n_columns + _PAIR_OVERHEAD) <= _MAX_EXACT_WORK
     exact = is_sparse or mode == "exact" or (mode == "auto" and exact_is_fast)
-    if not exact or isinstance(cloud.rows, LargeRows):
-        return CellSearch(cloud, workers, exact)
-    return TreeSearch(cloud) if is_narrow else TileSearch(cloud, workers)
+    if isinstance(cloud.rows, LargeRows):
+        return LargeSearch(cloud, workers, exact)
+    if exact and is_narrow:
+        return TreeSearch(cloud)
+    return SparseSearch(cloud) if is_sparse else CellSearch(cloud, workers, exact)
 
 
 def _as_sparse(rows: Rows) -> Rows:

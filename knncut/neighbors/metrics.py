@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from knncut.neighbors.search import NO_NEIGHBOR, Search, merge_keys
+from knncut.neighbors.keys import NO_NEIGHBOR, merge_keys
+from knncut.neighbors.search import Search
 from knncut.points.cloud import Cloud
 from knncut.points.metrics import BOOLEAN_METRICS
 from knncut.points.table import NARROW, Rows

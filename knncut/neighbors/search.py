@@ -1,9 +1,4 @@
-"""What every search offers, and the keys in which it answers.
-
-A key is a candidate neighbour as one integer: its squared distance, with its rank in the low bits.
-Non-negative floats sort as their bit patterns do, so one comparison orders candidates by distance
-and breaks ties by rank. Every exact search therefore finds the same neighbours, in any row order.
-"""
+"""What every search offers."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -11,32 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from knncut.neighbors.keys import NO_NEIGHBOR, rank_mask_for
 from knncut.runtime.arrays import Floats, Integers
-from knncut.runtime.compiler import inlined
-from knncut.runtime.simd import bits_of
 from knncut.runtime.workers import Workers
 
-NO_NEIGHBOR = int(np.float64(np.inf).view(np.int64))
-
-# Distances that agree to about ten digits tie, so rescaling a lattice does not reorder it.
-_MIN_RANK_BITS = 20
-
-
-@inlined
-def pack(squared_distance: Any, rank: int, rank_mask: int) -> Any:
-    """The key of a candidate, or a vector of its keys for a vector of distances."""
-    return (bits_of(squared_distance) + (rank_mask >> 1)) & ~rank_mask | rank
-
-
-@inlined
-def reach(key: int, rank_mask: int) -> float:
-    """A squared distance beyond which no candidate can have a lower key."""
-    return float(np.int64(min((key | rank_mask) + 1, NO_NEIGHBOR)).view(np.float64))
-
-
-def merge_keys(keys: Integers, others: Integers) -> Integers:
-    """The lowest keys in each row of both arrays, as many as the first has."""
-    return np.sort(np.hstack([keys, others]))[:, : keys.shape[1]].copy()
+_FIRST_LIST_LENGTH = 128
 
 
 class Search(ABC):
@@ -51,7 +25,7 @@ class Search(ABC):
     def __init__(self, rank_of_point: Integers) -> None:
         self.rank_of_point = rank_of_point
         self.every_point = np.arange(len(rank_of_point), dtype=np.int32)
-        self.rank_mask = (1 << max(_MIN_RANK_BITS, len(rank_of_point).bit_length())) - 1
+        self.rank_mask = rank_mask_for(len(rank_of_point))
 
     def nearest(self, k: int, workers: Workers) -> Integers:
         """The keys of each point's k nearest others."""
@@ -68,7 +42,26 @@ class Search(ABC):
         """The keys of the k points nearest to each new row, which has been converted."""
 
     def within(self, queries: Integers, radius: float, workers: Workers) -> sparse.csr_array:
-        """For each of some points, a row that marks the others within the radius."""
+        """For each of some points, a row that marks the others within the radius.
+
+        This takes lists of the nearest, longer ones for the queries that fill theirs, and so it
+        needs `nearest_below`, and points in the order of their ranks.
+        """
+        square = np.float64(radius * radius).view(np.int64)
+        limit = min((int(square) + self.rank_mask // 2 | self.rank_mask) + 1, NO_NEIGHBOR)
+        slots, k, pairs = np.arange(len(queries)), _FIRST_LIST_LENGTH, []
+        while len(slots):
+            keys = self.nearest_below(queries[slots], k, limit, workers)
+            is_full = keys[:, -1] < limit
+            slot, place = np.nonzero((keys < limit) & ~is_full[:, None])
+            pairs.append([slots[slot], keys[slot, place] & self.rank_mask])
+            slots, k = slots[is_full], 4 * k
+        ends = np.hstack(pairs).astype(np.int32)
+        marks = np.ones(ends.shape[1], dtype=bool)
+        return sparse.csr_array((marks, tuple(ends)), (len(queries), len(self.every_point)))
+
+    def nearest_below(self, queries: Integers, k: int, limit: int, workers: Workers) -> Integers:
+        """Each of some points' k lowest keys below the limit, which fills the places left over."""
         raise NotImplementedError
 
     def distances(self, keys: Integers) -> Floats:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knncut.neighbors.search import NO_NEIGHBOR, pack
+from knncut.neighbors.keys import NO_NEIGHBOR, pack
 from knncut.neighbors.tree_kernels import Nodes, Tree
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import inlined, kernel

@@ -12,11 +12,12 @@ from knncut.points.metrics import Conversion, extent_of, rescaled, safe_scale
 from knncut.points.table import Rows, Table, check_shape, check_table, is_dask
 from knncut.runtime.arrays import Integers
 from knncut.runtime.checks import warn
+from knncut.runtime.resources import free_memory
 from knncut.runtime.workers import Workers
 
 # The other columns then make up a four-hundredth of a typical squared distance.
 _DOMINANT_RATIO = 20
-_SPREAD_SAMPLE = 2000
+_SPREAD_SAMPLE = 500
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def prepare_cloud(
 ) -> Cloud:
     """The cloud of checked rows, or of a large array, which stays where it is if it can."""
     can_stay = conversion.norm_order == 2 and conversion.period is None and not in_memory
-    if can_stay and is_large(rows):
+    if can_stay and is_large(rows) and not _is_ready(rows, conversion):
         check_shape(rows.shape, rows)
         if is_dask(rows):
             from knncut.points.dask_rows import DaskRows
@@ -72,6 +73,16 @@ def prepare_cloud(
     conversion = conversion.scaled_for(extent := extent_of(rows))
     rows = rescaled(rows, conversion.scale)
     return Cloud(rows, *rank_distinct(rows, workers), conversion, extent * conversion.scale)
+
+
+def _is_ready(rows: Rows, conversion: Conversion) -> bool:
+    """Whether a large array can be searched as it is, with room for the codes of all its rows.
+
+    That is about twice as fast as a search by regions, and finds the same neighbours.
+    """
+    is_plain = type(rows) is np.ndarray and rows.dtype in (np.float32, np.float64)
+    needs_no_copy = is_plain and rows.flags.c_contiguous and conversion.metric != "cosine"
+    return needs_no_copy and 4 * rows.size < free_memory() / 4
 
 
 def warn_of_dominant_column(cloud: Cloud, table: Table) -> None:

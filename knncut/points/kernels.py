@@ -4,11 +4,14 @@ import numpy as np
 
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.compiler import inlined, kernel
+from knncut.runtime.simd import bits_of
 
 # The constants of the SplitMix64 generator.
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MIX = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MIX = np.uint64(0x94D049BB133111EB)
+# Far more than the few bits by which multiples of a row can differ after a division.
+_DROPPED_BITS = 16
 
 
 @inlined
@@ -48,3 +51,29 @@ def mark_sparse_rows(
             total += values[entry] * direction[columns[entry]]
             bits += _hash_cell(values[entry], columns[entry])
         projection[row], digest[row] = total, bits
+
+
+@kernel
+def scale_to_unit(values: Floats, starts: Integers) -> int:
+    """Give length 1 to each values[starts[i] : starts[i + 1]]. Return how many rows were done.
+
+    It stops at a row of zeros.
+    """
+    for row in range(len(starts) - 1):
+        cells, peak_bits, square = values[starts[row] : starts[row + 1]], 0, 0.0
+        for column in range(len(cells)):
+            # A maximum of integers vectorises, and one of floats does not.
+            peak_bits = max(peak_bits, bits_of(abs(cells[column])))
+        if peak_bits == 0:
+            return row
+        peak = np.int64(peak_bits).view(np.float64)
+        for column in range(len(cells)):
+            # Rounding off the last bits makes a row and its multiples equal, and not nearly so.
+            bits = bits_of(cells[column] / peak) + (1 << (_DROPPED_BITS - 1))
+            cells[column] = np.int64(bits & (-1 << _DROPPED_BITS)).view(np.float64)
+        for column in range(len(cells)):
+            square += cells[column] * cells[column]
+        factor = 1 / np.sqrt(square)
+        for column in range(len(cells)):
+            cells[column] *= factor
+    return len(starts) - 1

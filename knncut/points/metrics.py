@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from knncut.points.kernels import scale_to_unit
 from knncut.points.table import Rows, check_table, read_only
 from knncut.runtime.arrays import Floats
 
@@ -21,8 +22,6 @@ _NORM_ORDERS = {
 }
 # Squares of numbers within 2^±100 are far from overflow and underflow in double precision.
 _SAFE_EXPONENT = 100
-# Far more than the few bits by which multiples of a row can differ after a division.
-_DROPPED_BITS = 16
 
 
 @dataclass(frozen=True)
@@ -85,27 +84,14 @@ def rescaled(rows: Rows, scale: float) -> Rows:
 
 def unit_rows(rows: Rows, first_row: int = 0) -> Rows:
     """Rows of length 1, in double precision. Errors number the rows from `first_row`."""
-    is_sparse = sparse.issparse(rows)
-    peak = abs(rows).max(axis=1)
-    peak = peak.toarray().ravel() if is_sparse else peak
-    if not peak.all():
+    unit, is_sparse = rows.astype(np.float64), sparse.issparse(rows)
+    starts = unit.indptr if is_sparse else np.arange(len(unit) + 1) * unit.shape[1]
+    row = scale_to_unit(unit.data if is_sparse else unit.ravel(), starts.astype(np.int64))
+    if row < unit.shape[0]:
         raise ValueError(
-            f"Row {first_row + peak.argmin()} of X is all zeros, so it has no direction under "
-            f"metric='cosine' (such rows: at least {np.sum(peak == 0):,}). Drop them first."
+            f"Row {first_row + row} of X is all zeros, so it has no direction under "
+            "metric='cosine'. Drop such rows first."
         )
-    unit = rows.astype(np.float64)
-    values = unit.data if is_sparse else unit
-
-    def for_each_cell(per_row: Floats) -> Floats:
-        return np.repeat(per_row, np.diff(unit.indptr)) if is_sparse else per_row[:, None]
-
-    values /= for_each_cell(peak)
-    # Rounding off the last bits makes a row and its multiples equal, and not just nearly so.
-    bits = values.view(np.int64)
-    bits += 1 << (_DROPPED_BITS - 1)
-    bits &= -1 << _DROPPED_BITS
-    squares = (unit * unit).sum(axis=1) if is_sparse else np.einsum("ij,ij->i", unit, unit)
-    values /= for_each_cell(np.sqrt(squares))
     return unit if is_sparse else read_only(unit)
 
 

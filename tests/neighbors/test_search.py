@@ -9,7 +9,7 @@ import knncut
 from knncut.neighbors.cells import CellSearch
 from knncut.neighbors.index import Index
 from knncut.neighbors.metrics import MetricSearch
-from knncut.neighbors.tiles import TileSearch
+from knncut.neighbors.sparse import SparseSearch
 from knncut.neighbors.tree import TreeSearch
 from knncut.runtime.workers import Workers
 
@@ -25,7 +25,7 @@ CLOUDS = {
 
 SEARCHES = {
     "tree": TreeSearch,
-    "tiles": lambda cloud: TileSearch(cloud, Workers()),
+    "exact cells": lambda cloud: CellSearch(cloud, Workers(), exact=True),
     "cells": lambda cloud: CellSearch(cloud, Workers()),
     "metric": MetricSearch,
 }
@@ -34,17 +34,17 @@ SEARCHES = {
 def searched(kind, X):
     """An index that is made to use this search, and its points' distances, by brute force."""
     index = Index(X, workers=Workers())
-    index._search = SEARCHES[kind](index._cloud)
+    index._search = {**SEARCHES, "sparse": SparseSearch}[kind](index._cloud)
     points = X[np.unique(index.point_of_row, return_index=True)[1]]
     points = points.toarray() if sparse.issparse(points) else points
     return index, cdist(points, points) + np.diag(np.full(len(points), np.inf))
 
 
-@pytest.mark.parametrize("search_type", ["tree", "tiles"])
+@pytest.mark.parametrize("search_type", ["tree", "exact cells"])
 @given(
     seed=st.integers(0, 10**6),
     kind=st.sampled_from(sorted(CLOUDS)),
-    n_rows=st.sampled_from([20, 33, 300, 1100]),
+    n_rows=st.sampled_from([20, 33, 300, 1400]),
     n_columns=st.sampled_from([1, 2, 3, 7, 25]),
     k=st.sampled_from([1, 4, 40]),
 )
@@ -58,16 +58,34 @@ def test_exact_searches_match_all_pairs(search_type, seed, kind, n_rows, n_colum
     assert all(len(set(row)) == k for row in neighbors.tolist())
 
 
-@pytest.mark.parametrize("search_type", ["tree", "tiles"])
+@pytest.mark.parametrize("search_type", ["tree", "exact cells"])
 def test_ties_go_to_the_lowest_rank(search_type):
     search, distances = searched(search_type, np.indices((12, 12)).reshape(2, -1).T)
     ranks = np.broadcast_to(search._search.rank_of_point, distances.shape)
     assert np.array_equal(search.nearest(10, Workers())[0], np.lexsort((ranks, distances))[:, :10])
 
 
+@pytest.mark.parametrize("kind", CLOUDS)
+def test_processors_without_byte_products_find_the_same_neighbours(kind, monkeypatch):
+    X = CLOUDS[kind](np.random.default_rng(0), (1400, 37))
+    monkeypatch.setattr("knncut.neighbors.scan.code_type", lambda: np.float32)
+    search, distances = searched("exact cells", X)
+    np.testing.assert_allclose(
+        search.nearest(5, Workers())[1], np.sort(distances)[:, :5], rtol=1e-9
+    )
+
+
+def test_rows_too_wide_for_32_bit_products_of_full_codes():
+    rng = np.random.default_rng(0)
+    signs = np.where(rng.random((1, 150_000)) < 0.5, -1.0, 1.0)
+    X = signs * np.linspace(-1, 1, 12)[:, None] ** 3
+    search, distances = searched("exact cells", X)
+    np.testing.assert_allclose(search.nearest(1, Workers())[1][:, 0], distances.min(1), rtol=1e-9)
+
+
 def test_sparse_rows_match_all_pairs():
     X = sparse.random_array((1300, 60), density=0.1, rng=0)
-    search, distances = searched("tiles", X.tocsr())
+    search, distances = searched("sparse", X.tocsr())
     np.testing.assert_allclose(
         search.nearest(5, Workers())[1], np.sort(distances, axis=1)[:, :5], rtol=1e-9
     )
@@ -107,21 +125,6 @@ def test_the_approximate_search_ignores_row_order_and_threads():
     second = knncut.cheeger(X[order], neighbors="approximate", n_jobs=2)
     assert first.graph.neighbors == "approximate"
     assert np.array_equal(first.labels[order], second.labels)
-
-
-def test_dropping_axes_loses_no_neighbour_of_the_cells_searched():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(10_000, 6)) @ rng.normal(size=(6, 100)) + 0.1 * rng.normal(
-        size=(10_000, 100)
-    )
-    index = Index(X, workers=Workers(), mode="approximate")
-    assert index._search._frame.axes.shape[1] < 40
-    points, queries = X[index.point_of_row.argsort()], np.arange(0, 10_000, 20, dtype=np.int32)
-    expected = cdist(points[queries], points).argsort(axis=1)[:, 1:11]
-    found = index.nearest_outside(queries, np.arange(10_000), Workers())[0]
-    assert np.array_equal(found, expected[:, 0])
-    found = index.nearest(10, Workers())[0]
-    assert np.mean((found[queries, :, None] == expected[:, None]).any(1)) >= 0.98
 
 
 @pytest.mark.parametrize("metric", ["cityblock", "chebyshev"])

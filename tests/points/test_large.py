@@ -9,7 +9,7 @@ from oracles import blobs
 from scipy import sparse
 
 import knncut
-from knncut.neighbors.cell_tasks import search_region
+from knncut.neighbors.regions import search_region
 from knncut.points import dask_rows, large
 
 pytestmark = pytest.mark.filterwarnings("ignore:Components under")
@@ -102,7 +102,7 @@ def test_no_task_gets_most_rows_and_few_pairs_of_regions_meet(points, monkeypatc
     sizes, run_job = [], dask_rows._run_job
 
     def watch(task, convert, order, *rest):
-        if search_region in getattr(task, "args", ()):
+        if task is search_region:
             sizes.append(len(order))
         return run_job(task, convert, order, *rest)
 

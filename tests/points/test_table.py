@@ -96,7 +96,7 @@ def test_a_cell_that_is_not_finite_is_named(wrap, value, word):
         (np.ma.masked_equal([[1, 2], [3, 9]], 9), "masked cell at row 1, column 1"),
         (list(np.ma.masked_equal([[1, 2], [3, 9]], 9)), "masked cell at row 1, column 1"),
         (da.ma.masked_equal(da.eye(4), 1), "masked cell at row 0, column 0"),
-        (da.ma.masked_equal(da.eye(12), 1), "masked cell at row 0, column 0"),
+        (da.ma.masked_equal(da.eye(12)[:11], 1), "masked cell at row 0, column 0"),
         (pl.DataFrame({"x": [1, 2], "day": DAYS}), "'day' of X holds dates"),
         (pd.DataFrame({"x": [1, 2], "day": pd.to_datetime(DAYS)}), "'day' of X holds dates"),
         (pl.DataFrame({"x": [1, 2]}).lazy(), r"got polars\.[\w.]*LazyFrame"),
@@ -113,7 +113,7 @@ def test_a_cell_that_is_not_finite_is_named(wrap, value, word):
 )
 def test_bad_tables_are_explained(X, message):
     with pytest.raises((ValueError, TypeError), match=message):
-        knncut.cheeger(X)
+        knncut.cheeger(X, 10)
 
 
 def test_too_many_columns_are_refused_at_once():
