@@ -11,8 +11,8 @@ from knncut.linalg.coarsening_kernels import (
     number_groups,
     propagate_groups,
 )
-from knncut.linalg.level import Level
-from knncut.runtime.arrays import Floats, Integers
+from knncut.linalg.level import Level, attachment
+from knncut.runtime.arrays import Integers
 from knncut.runtime.rng import random_state
 from knncut.runtime.workers import Workers
 
@@ -49,7 +49,7 @@ def coarsen(
 ) -> list[Contraction]:
     """Contract to about `target` vertices, never joining two whose `fence` values differ."""
     steps: list[Contraction] = []
-    fence = np.zeros(len(level.mass), dtype=np.uint32) if fence is None else fence
+    fence = np.zeros(len(level.mass), dtype=np.int32) if fence is None else fence.astype(np.int32)
     while (n_vertices := len(level.mass)) > target * 1.3:
         workers.checkpoint()
         shrink = min(_SHRINK, n_vertices / target)
@@ -70,12 +70,6 @@ def _visiting_order(n_vertices: int, generator: np.random.Generator) -> Integers
     return order[order < n_vertices]
 
 
-def _attachment(level: Level, vertices: slice = slice(None)) -> Floats:
-    """What each vertex would cost as a cluster of its own."""
-    degree, mass = level.degree[vertices], level.mass[vertices]
-    return np.divide(degree, mass, out=np.zeros(len(mass)), where=mass > 0)
-
-
 def _contract_once(
     level: Level, fence: Integers, shrink: float, target: int, generator: np.random.Generator
 ) -> Contraction:
@@ -83,21 +77,21 @@ def _contract_once(
     mean_size = total_size / n_vertices
     max_size = _SIZE_SLACK * shrink * mean_size
     sample = slice(None, None, 1 + n_vertices // _RUN)
-    attachment = np.sort(_attachment(level, sample))
-    limits = Limits(
-        max_size, _LOOSE_SHARE * attachment[len(attachment) // 2], _SIZE_BIAS * mean_size
-    )
+    sampled = np.sort(attachment(level, sample))
+    limits = Limits(max_size, _LOOSE_SHARE * sampled[len(sampled) // 2], _SIZE_BIAS * mean_size)
     group, group_size = np.arange(n_vertices, dtype=np.uint32), level.size.copy()
     connection, nearby = np.zeros(n_vertices), np.empty(n_vertices + 1, dtype=np.uint32)
     order, state = _visiting_order(n_vertices, generator), random_state(generator)
+    # Fractional sizes leave a rounding error in a group that all its members have left.
+    empty = level.size.min() / 2
     propagate_groups(level, fence, limits, order, state, group, group_size, connection, nearby)
-    if np.count_nonzero(group_size) > max(0.7 * n_vertices, 2 * target):
+    if np.count_nonzero(group_size > empty) > max(0.7 * n_vertices, 2 * target):
         # The loosest vertices are the likeliest clusters, so they stay apart even now.
-        loosest = np.argpartition(_attachment(level), target // 4)[: target // 4]
+        loosest = np.argpartition(attachment(level), target // 4)[: target // 4]
         fence = fence.copy()
         fence[loosest] = fence.max() + 1 + np.arange(len(loosest))
         group_two_hop(
-            level, fence, max_size, group, group_size, np.full(n_vertices + 1, -1, np.int32)
+            level, fence, max_size, empty, group, group_size, np.full(n_vertices + 1, -1, np.int32)
         )
     return contract_groups(level, group)
 

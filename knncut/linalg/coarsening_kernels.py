@@ -82,17 +82,19 @@ def group_two_hop(
     level: Level,
     fence: Integers,
     max_size: float,
+    empty: float,
     group: Integers,
     group_size: Floats,
     waiting: Integers,
 ) -> None:
     """Join lone vertices that hang on the same group, as the leaves of a full hub do.
 
-    `waiting` is all -1; its last entry serves the vertices that have no neighbour.
+    A size up to `empty` is none. `waiting` is all -1; its last entry serves the vertices that have
+    no neighbour.
     """
     for vertex in range(len(group)):
         own, size = group[vertex], level.size[vertex]
-        if group_size[own] > size:
+        if group_size[own] - size > empty:
             continue
         hub, heaviest = len(group), 0.0
         for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):

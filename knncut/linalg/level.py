@@ -32,6 +32,12 @@ def level_of(edges: sparse.csr_array, degree: Floats, mass: Floats, size: Floats
     return Level(indptr, indices, weights, degree, mass, size, np.zeros(len(mass), dtype=bool))
 
 
+def attachment(level: Level, vertices: slice = slice(None)) -> Floats:
+    """Degree over mass: what each vertex would cost as a cluster of its own."""
+    degree, mass = level.degree[vertices], level.mass[vertices]
+    return np.divide(degree, mass, out=np.zeros(len(mass)), where=mass > 0)
+
+
 def _unsigned(indices: Integers) -> Integers:
     if indices.dtype == np.int32:
         return np.require(indices, requirements=["C", "W"]).view(np.uint32)

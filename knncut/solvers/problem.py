@@ -7,7 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from knncut.linalg.level import Level, level_of
+from knncut.objectives.kernels import imbalance, sum_clusters
 from knncut.objectives.objective import Objective
+from knncut.objectives.priced import priced_cut_rate
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.workers import Workers
 
@@ -23,8 +25,9 @@ class Problem:
     its rows, or the sum of their weights. `min_size` is by default only what keeps a cluster from
     being empty.
 
-    A `price` above 0 replaces the objective's ratios by Σ cut(A) + price × Σ imbalance(A), with
-    masses as the objective weighs them. Only the multilevel solver heeds `price` and `max_size`.
+    A `price` above 0 replaces the objective's ratios by Σ cut × (1 + 0.6 / x) + price × Σ (x ln x
+    - x + 1), where x is a cluster's mass over the mean, as the objective weighs masses. Only the
+    multilevel solver heeds `price` and `max_size`.
     """
 
     edges: sparse.csr_array
@@ -69,6 +72,20 @@ class Problem:
     def value(self, labels: Integers) -> float:
         """The objective at these labels."""
         return self.objective.value(self.edges, self.copies, labels)
+
+    def score(self, labels: Integers) -> float:
+        """What the solver lowers: the priced objective if there is a price, or else the value."""
+        if not self.price:
+            return self.value(labels)
+        edges, labels = self.edges, labels.astype(np.int32, copy=False)
+        cuts, masses = np.zeros((2, self.n_clusters))
+        arrays = edges.indptr, edges.indices, edges.data, self.copies, labels
+        sum_clusters(*arrays, self.objective.by_volume, cuts, masses)
+        shares = masses / (masses.mean() or 1)
+        return sum(
+            cut * priced_cut_rate(share) + self.price * imbalance(share)
+            for cut, share in zip(cuts.tolist(), shares.tolist(), strict=True)
+        )
 
     def admits(self, labels: Integers) -> bool:
         """Whether the labels make the right number of clusters, each within the size limits."""

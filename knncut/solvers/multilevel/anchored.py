@@ -64,7 +64,7 @@ def solve_anchored(
         mass=np.append(problem.mass, masses),
         held=np.append(anchors.held, np.ones(n_clusters, dtype=bool)),
     )
-    goal = goal_of(extended)._replace(total_mass=float(level.mass.sum()))
+    goal = goal_of(extended, level)
     starts = [
         np.append(np.where(anchors.held, anchors.preferred, start), np.arange(n_clusters))
         for start in starts

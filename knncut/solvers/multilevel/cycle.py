@@ -6,7 +6,6 @@ Walshaw (2004), and those that recombine two from KaHIP (Sanders and Schulz, 201
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,26 +17,20 @@ from knncut.solvers.multilevel.coarsest import search_coarsest
 from knncut.solvers.multilevel.effort import Effort, Width
 from knncut.solvers.multilevel.flows import refine_by_flows
 from knncut.solvers.multilevel.kernels.fm import Scratch, new_scratch, refine
-from knncut.solvers.multilevel.kernels.model import Goal, Partition, new_partition
+from knncut.solvers.multilevel.kernels.local_moving import move_vertices
+from knncut.solvers.multilevel.kernels.model import SIZE, Candidate, Goal, Partition, new_partition
 
+# The constants were tuned for score against time, on k-NN graphs, networks and meshes.
 _MIN_COARSEST = 60
 _COARSEST_PER_CLUSTER = 6
+_PRICED_COARSEST_PER_CLUSTER = 3
 _MAX_SWEEPS = 6
-_HURRIED_SWEEPS = 2
-_CHEAP_ARCS = 50_000
-_THICK_SHARE = 0.6
-
-
-class Candidate(NamedTuple):
-    """A partition of some level, and its score."""
-
-    score: float
-    partition: Partition
-
-    @property
-    def labels(self) -> Integers:
-        """The partition's labels."""
-        return self.partition.labels
+# Pairs of clusters are slow to refine where the boundary has many arcs, and most of the level's.
+# Such a thick boundary gets no flows, and few sweeps on a coarse level.
+_THICK_ARCS, _THICK_SHARE, _THICK_SWEEPS = 50_000, 0.6, 2
+# Local moving alone serves a priced score, unless the boundary has fewer arcs than this, or a
+# cluster is within this factor of a size limit, where vertices must be swapped.
+_PRICED_THICK_ARCS, _NEAR_LIMIT = 5_000, 1.05
 
 
 @dataclass(frozen=True)
@@ -74,7 +67,8 @@ class Cycle:
             # An anchor has neighbours all over the graph, which must not be grouped through it.
             fence = fence.copy()
             fence[-self.n_anchors :] = n_clusters**2 + np.arange(self.n_anchors)
-        steps = self.coarsen(level, max(_MIN_COARSEST, _COARSEST_PER_CLUSTER * n_clusters), fence)
+        per_cluster = _PRICED_COARSEST_PER_CLUSTER if self.goal.price else _COARSEST_PER_CLUSTER
+        steps = self.coarsen(level, max(_MIN_COARSEST, per_cluster * n_clusters), fence)
         for step in steps:
             start = None if start is None else restrict(start, step)
         coarsest = steps[-1].level if steps else level
@@ -85,8 +79,9 @@ class Cycle:
             self._refine(coarsest, partition, scratch, ())
         else:
             goal, trials = self._goal_on(coarsest), self.effort.trials
-            labels = search_coarsest(coarsest, goal, start, trials, self.generator, self.workers)
-            partition = new_partition(labels, n_clusters)
+            _, partition = search_coarsest(
+                coarsest, goal, start, trials, self.generator, self.workers
+            )
         return self._uncoarsen(level, steps, partition, (), self.effort.search_bands)
 
     def finish(self, level: Level, steps: list[Contraction], winner: Candidate) -> Candidate:
@@ -115,15 +110,28 @@ class Cycle:
     ) -> float:
         self.workers.checkpoint()
         goal, patience = self._goal_on(level), self.effort.patience
-        is_hurried = level is not self.finest and _has_thick_boundary(level, partition)
-        sweeps = _HURRIED_SWEEPS if is_hurried else _MAX_SWEEPS
+        if goal.price:
+            score = move_vertices(level, goal, partition)
+            if not self._needs_pairs(level, partition):
+                return score
+        thick = max(_THICK_ARCS, _THICK_SHARE * len(level.indices))
+        is_hurried = level is not self.finest and _boundary_arcs(level, partition) > thick
+        sweeps = _THICK_SWEEPS if is_hurried else _MAX_SWEEPS
         score = refine(level, goal, partition, scratch, sweeps, patience)
-        for width in () if _has_thick_boundary(level, partition) else bands:
-            if not width.is_worthwhile(_boundary_arcs(level, partition), len(self.finest.indices)):
+        n_arcs = _boundary_arcs(level, partition) if bands else 0
+        for width in bands if n_arcs <= thick else ():
+            if not width.is_worthwhile(n_arcs, len(self.finest.indices)):
                 continue
             if refine_by_flows(level, goal, partition, scratch, width.multiple, self.workers):
                 score = refine(level, goal, partition, scratch, _MAX_SWEEPS, patience)
         return score
+
+    def _needs_pairs(self, level: Level, partition: Partition) -> bool:
+        sizes, goal = partition.totals[:, SIZE], self.goal
+        if sizes.min() < _NEAR_LIMIT * goal.min_size or _NEAR_LIMIT * sizes.max() > goal.max_size:
+            return True
+        thick = max(_PRICED_THICK_ARCS, self.effort.pairwise_share * len(level.indices))
+        return _boundary_arcs(level, partition) <= thick
 
     def _goal_on(self, level: Level) -> Goal:
         """The goal, with size limits that a coarse level's large vertices can meet."""
@@ -137,10 +145,6 @@ class Cycle:
         )
 
 
-def _boundary_arcs(level: Level, partition: Partition) -> float:
-    return np.count_nonzero(partition.boundary) / len(level.mass) * len(level.indices)
-
-
-def _has_thick_boundary(level: Level, partition: Partition) -> bool:
-    """Whether a large level has no thin boundary to refine, as in social graphs."""
-    return _boundary_arcs(level, partition) > max(_CHEAP_ARCS, _THICK_SHARE * len(level.indices))
+def _boundary_arcs(level: Level, partition: Partition) -> int:
+    vertices = np.flatnonzero(partition.boundary)
+    return int((level.indptr[vertices + 1] - level.indptr[vertices]).sum())

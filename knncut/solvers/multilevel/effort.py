@@ -37,7 +37,8 @@ class Effort:
     it makes a `population` of partitions, a power of two, and recombines them until one is left. A
     partition begins as the best of some `trials` on the coarsest level. `search_bands` refine each
     new partition, and `final_bands` an island's winner on every level back to the full graph. The
-    winners are recombined too when there are at least `mixing_clusters` clusters.
+    winners are recombined too when there are at least `mixing_clusters` clusters. Under a price,
+    pairs of clusters are refined only where at most `pairwise_share` of the arcs are on boundaries.
 
     The figures were tuned for value against time, on k-NN graphs and meshes.
     """
@@ -50,6 +51,7 @@ class Effort:
     search_bands: tuple[Width, ...]
     final_bands: tuple[Width, ...]
     mixing_clusters: int
+    pairwise_share: float
 
     def fitted(self, n_vertices: int, n_clusters: int) -> Self:
         """The effort, shared out to suit the size of a problem."""
@@ -79,6 +81,7 @@ EFFORTS = {
         search_bands=(),
         final_bands=(),
         mixing_clusters=3,
+        pairwise_share=0.15,
     ),
     "standard": Effort(
         islands=2,
@@ -89,6 +92,7 @@ EFFORTS = {
         search_bands=(Width(4, 0.05),),
         final_bands=(Width(12, 0.1), Width(5), Width(3), Width(8, 0.12), Width(2, 0.04)),
         mixing_clusters=3,
+        pairwise_share=0.35,
     ),
     "thorough": Effort(
         islands=4,
@@ -99,5 +103,6 @@ EFFORTS = {
         search_bands=(Width(10, 0.2, inf), Width(4)),
         final_bands=(Width(20, 0.3, inf), Width(8), Width(5), Width(3), Width(8), Width(2)),
         mixing_clusters=2,
+        pairwise_share=0.6,
     ),
 }

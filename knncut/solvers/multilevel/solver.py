@@ -2,16 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
 
 from knncut.linalg.coarsening import Contraction
-from knncut.linalg.level import Level
+from knncut.linalg.level import Level, attachment
 from knncut.runtime.arrays import Integers
-from knncut.solvers.multilevel.cycle import Candidate, Cycle
+from knncut.solvers.multilevel.cycle import Cycle
 from knncut.solvers.multilevel.effort import EFFORTS
-from knncut.solvers.multilevel.kernels.model import Goal
+from knncut.solvers.multilevel.kernels.model import (
+    Candidate,
+    Goal,
+    best,
+)
 from knncut.solvers.problem import Problem, Settings
 from knncut.solvers.sizes import check_size_limits, meet_size_limits
 
@@ -30,7 +35,7 @@ def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
         finalists.append(search.improve(settings.start))
     if settings.start is not None or problem.n_clusters >= search.effort.mixing_clusters:
         finalists = search.run_tournament([search.finest], [finalists])
-    labels = min(finalists, key=_score).labels.view(np.int32)
+    labels = best(*finalists).labels.view(np.int32)
     if problem.admits(labels):
         return labels
     repaired = meet_size_limits(problem, labels)
@@ -38,19 +43,20 @@ def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
     return refined if problem.admits(refined) else repaired
 
 
-def goal_of(problem: Problem) -> Goal:
-    """The problem's objective and size limits, as the kernels take them."""
-    n_clusters = problem.n_clusters
+def goal_of(problem: Problem, level: Level | None = None) -> Goal:
+    """The problem's objective and size limits, as kernels take them. `level` may change masses."""
+    n_clusters, total_mass = problem.n_clusters, float((level or problem.level).mass.sum())
+    # No cluster has a greater ratio of cut to mass than the steepest vertex.
+    steepest = attachment(problem.level).max()
     if problem.price:
-        ceiling = problem.degree.sum() + problem.price * n_clusters**2
+        ceiling = problem.degree.sum() + steepest * total_mass + problem.price * n_clusters**2
     else:
-        # A cluster's term is at most n_clusters times the greatest ratio of degree to mass.
-        steepest = 1.0 if problem.objective.by_volume else (problem.degree / problem.mass).max()
         ceiling = n_clusters**2 * (steepest or 1)
     return Goal(
         n_clusters,
         problem.objective.capped,
-        total_mass=float(problem.mass.sum()),
+        total_mass=total_mass,
+        mean_mass=total_mass / n_clusters or 1.0,
         min_size=float(problem.size_range[0]),
         max_size=float(problem.size_range[1]),
         unit=float(problem.level.size.min()),
@@ -94,23 +100,25 @@ class Search:
     ) -> list[Candidate]:
         """On each level, recombine the better half with the worse, until one partition is left."""
         while (size := len(populations[0])) > 1:
-            populations = [sorted(population, key=_score) for population in populations]
-            jobs = [
-                (level, [better.labels, worse.labels])
-                for level, population in zip(levels, populations, strict=True)
-                for better, worse in zip(
-                    population[: size // 2], population[-(size // 2) :], strict=True
-                )
+            populations = [sorted(each, key=attrgetter("score")) for each in populations]
+            pairs = [
+                (level, better, worse)
+                for level, each in zip(levels, populations, strict=True)
+                for better, worse in zip(each[: size // 2], each[-(size // 2) :], strict=True)
             ]
-            children = _by_island(self._run(Cycle.run, jobs, "combining"), len(levels))
-            unpaired = slice(size // 2, size - size // 2)
+            jobs = [(level, [better.labels, worse.labels]) for level, better, worse in pairs]
+            children = self._run(Cycle.run, jobs, "combining")
+            survivors = [best(child, pair[1]) for child, pair in zip(children, pairs, strict=True)]
             populations = [
-                new + old[unpaired] for new, old in zip(children, populations, strict=True)
+                new + old[size // 2 : size - size // 2]
+                for new, old in zip(_by_island(survivors, len(levels)), populations, strict=True)
             ]
         return [population[0] for population in populations]
 
-    def _finish(self, islands: list[list[Contraction]], best: list[Candidate]) -> list[Candidate]:
-        jobs = [(self.finest, *job) for job in zip(islands, best, strict=True)]
+    def _finish(
+        self, islands: list[list[Contraction]], winners: list[Candidate]
+    ) -> list[Candidate]:
+        jobs = [(self.finest, *job) for job in zip(islands, winners, strict=True)]
         return self._run(Cycle.finish, jobs, "refining")
 
     def _run(
@@ -124,10 +132,6 @@ class Search:
         if len(self.finest.indices) * self._goal.n_clusters < _MIN_THREADED_WORK:
             return [method(*call) for call in calls]
         return self._workers.map(lambda call: method(*call), calls, stage)
-
-
-def _score(candidate: Candidate) -> float:
-    return candidate.score
 
 
 def _by_island(candidates: list[Candidate], n_islands: int) -> list[list[Candidate]]:

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.coarsest import search_coarsest
 from knncut.solvers.multilevel.flows import refine_by_flows
 from knncut.solvers.multilevel.kernels.fm import new_scratch, refine
+from knncut.solvers.multilevel.kernels.local_moving import move_vertices
 from knncut.solvers.multilevel.kernels.model import CUT, MASS, new_partition
 from knncut.solvers.multilevel.solver import goal_of
 from knncut.solvers.problem import Problem
@@ -96,6 +98,27 @@ def test_moves_and_bands_keep_exact_books_and_never_lose(seed, objective, n_clus
     assert changed == (values[2] < values[1])
 
 
+@given(seed=SEEDS, objective=st.sampled_from(OBJECTIVES), n_clusters=st.integers(2, 40))
+def test_local_moving_keeps_exact_books_and_held_vertices(seed, objective, n_clusters):
+    rng = np.random.default_rng(seed)
+    problem = replace(knn_problem(rng, objective, n_clusters), price=rng.uniform(0.1, 50))
+    start = rng.permutation(stripes(problem))
+    level, goal = problem.level._replace(held=rng.random(len(start)) < 0.1), goal_of(problem)
+    partition = new_partition(start.copy(), n_clusters)
+    refine(level, goal, partition, new_scratch(len(start), n_clusters, rng), 0, 0.0)
+
+    score, labels = move_vertices(level, goal, partition), partition.labels
+    crossing = problem.edges.toarray() * (labels[:, None] != labels)
+    cuts, masses = np.bincount(labels, crossing.sum(axis=1)), np.bincount(labels, problem.mass)
+    x = masses / masses.mean()
+    assert score == pytest.approx(np.sum(cuts * (1 + 0.6 / x) + problem.price * x * np.log(x)))
+    assert score == pytest.approx(problem.score(labels))
+    assert score < 0.8 * problem.score(start)
+    assert problem.admits(labels)
+    assert partition.boundary[crossing.any(axis=1)].all()
+    assert np.array_equal(labels[level.held], start[level.held])
+
+
 def test_flow_refinement_reaches_a_neck_that_moves_cannot():
     # A 10 × 60 grid, whose one weak seam lies five columns from the middle.
     index = np.arange(600).reshape(60, 10)
@@ -119,5 +142,5 @@ def test_splitting_and_merging_find_the_optimum_of_a_small_graph(seed, objective
     problem = Problem(sparse.csr_array(weights), np.ones(8, int), check_objective(objective), 4)
     labels = search_coarsest(
         problem.level, goal_of(problem), None, 200, np.random.default_rng(0), Workers()
-    )
+    ).labels
     assert problem.value(labels) == pytest.approx(brute_force(weights, objective, 4))

@@ -35,7 +35,7 @@ def test_small_weighted_graphs_are_solved_to_the_optimum_within_the_limits(price
         allowed = (sizes.min(axis=1) >= low) & (sizes.max(axis=1) <= high)
         cuts = ((weights @ members) * (1 - members)).sum(axis=1)[allowed]
         x = sizes[allowed] / sizes.mean()
-        values = (cuts + x * np.log(x) if price else cuts / x).sum(axis=1)
+        values = (cuts * (1 + 0.6 / x) + x * np.log(x) if price else cuts / x).sum(axis=1)
         edges = sparse.csr_array(weights)
         found = solve(Problem(edges, copies, OBJECTIVES["ratio"], 3, low, price, high))
         together = labelings[allowed][:, :, None] == labelings[allowed][:, None]

@@ -48,6 +48,13 @@ def test_digits_beat_spectral_clustering_in_value_and_agreement():
     assert adjusted_rand_score(digit, cut.labels) > adjusted_rand_score(digit, rival_labels)
 
 
+@pytest.mark.parametrize("effort", EFFORTS[:2])
+def test_many_planted_groups_are_found_where_every_vertex_is_on_a_boundary(effort):
+    graph = knncut.Graph(nx.planted_partition_graph(40, 50, 0.25, 0.003, seed=0))
+    labels = knncut.cluster(graph, 40, effort=effort).labels
+    assert adjusted_rand_score(np.arange(2000) // 50, labels) > 0.97
+
+
 def test_more_effort_gives_lower_values():
     graph = knncut.knn_graph(np.random.default_rng(0).random((4000, 3)))
     fast, standard, thorough = (knncut.cheeger(graph, n_clusters=15, effort=e) for e in EFFORTS)

@@ -28,7 +28,7 @@ from knncut.solvers.multilevel.kernels.model import (
 )
 
 _MAX_SOLVES = 8
-_MAX_FLOW_ROUNDS = 100
+_MAX_FLOW_ROUNDS = np.int64(100)
 # A slight preference for the present cut breaks ties, of which meshes have many.
 _INERTIA = 0.3
 _MULTIPLIER_PRECISION = 0.03

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knncut.objectives.kernels import balance, imbalance
+from knncut.objectives.priced import priced_cut_rate
 from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.compiler import inlined, subroutine
 
@@ -14,13 +15,14 @@ CUT, MASS, SIZE = range(3)
 class Goal(NamedTuple):
     """The objective, and a `penalty` above any of its values for breaking a size limit.
 
-    With a `price`, the objective is the total cut plus that price on each cluster's imbalance.
+    With a `price`, the objective is the priced one of `Problem`.
     `unit` is the size of the smallest vertex.
     """
 
     n_clusters: int
     capped: bool
     total_mass: float
+    mean_mass: float
     min_size: float
     max_size: float
     unit: float
@@ -42,6 +44,23 @@ class Partition(NamedTuple):
 def new_partition(labels: Integers, n_clusters: int) -> Partition:
     """A partition that takes over these labels, with every vertex marked as on its boundary."""
     return Partition(labels, np.ones(len(labels), dtype=bool), np.empty((n_clusters, 3)))
+
+
+class Candidate(NamedTuple):
+    """A partition of some level, and its score."""
+
+    score: float
+    partition: Partition
+
+    @property
+    def labels(self) -> Integers:
+        """The partition's labels."""
+        return self.partition.labels
+
+
+def best(*candidates: Candidate) -> Candidate:
+    """The first of those with the lowest score."""
+    return min(candidates, key=lambda candidate: candidate.score)
 
 
 class Cluster(NamedTuple):
@@ -81,14 +100,16 @@ def grown(cluster: Cluster, cut: float, mass: float, size: float) -> Cluster:
 @inlined
 def _cut_rate(goal: Goal, mass: float, other_mass: float) -> float:
     """What a unit of a cluster's cut costs."""
-    return 1.0 if goal.price else 1 / balance(mass, other_mass, goal.n_clusters, goal.capped)
+    if goal.price:
+        return priced_cut_rate(mass / goal.mean_mass)
+    return 1 / balance(mass, other_mass, goal.n_clusters, goal.capped)
 
 
 @inlined
 def _objective_term(goal: Goal, cluster: Cluster, other_mass: float) -> float:
     value = max(cluster.cut, 0.0) * _cut_rate(goal, cluster.mass, other_mass)
     if goal.price:
-        value += goal.price * imbalance(cluster.mass * goal.n_clusters / goal.total_mass)
+        value += goal.price * imbalance(cluster.mass / goal.mean_mass)
     return value
 
 
