@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from knncut.points.cloud import check_period
+from knncut.points.metrics import check_period
 from knncut.points.table import check_table
 from knncut.runtime.arrays import Floats
 from knncut.runtime.checks import check_memory, check_number
