@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from knncut.graph.rows import is_missing
+from knncut.points.frames import is_frame
 from knncut.runtime.arrays import Array, Integers
 
 
@@ -46,7 +47,7 @@ def from_igraph(graph: Any) -> EdgeList:
 
 def from_table(table: Any, source: Any, target: Any, weight: Any) -> EdgeList:
     """The edges in a frame or in rows of two or three values; see `Graph.from_edges`."""
-    if hasattr(table, "columns"):
+    if is_frame(table):
         columns = {name: table[name] for name in table.columns}
     else:
         # As objects, the whole numbers that name nodes do not turn to floats or text.

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from knncut.points.frames import is_frame
 from knncut.runtime.arrays import Array
 
 _END_COLUMNS = (("source", "target"), ("from", "to"), ("src", "dst"))
@@ -17,7 +18,7 @@ _CORNER_ROWS, _SAMPLED_ROWS, _TRIANGLE_ROWS = 1024, 256, 40
 
 def refuse_graph_as_points(X: Any, remedy: str) -> None:
     """Refuse a table of edges, or a matrix of weights or distances. `remedy` lets X through."""
-    names = [str(name).lower() for name in getattr(X, "columns", ())]
+    names = [str(name).lower() for name in X.columns] if is_frame(X) else []
     if tuple(names[:2]) in _END_COLUMNS or (len(names) == 3 and {"source", "target"} < {*names}):
         raise ValueError(
             f"X has the columns {', '.join(names[:3])}, so it looks like a list of edges. If it is "
@@ -33,7 +34,8 @@ def refuse_graph_as_points(X: Any, remedy: str) -> None:
 
 def _pairwise_pattern(X: Any) -> str | None:
     """What suggests that X has a number for each pair of its rows, if anything does."""
-    shape: Any = (len(X), np.size(X[0])) if isinstance(X, list) and X else getattr(X, "shape", ())
+    is_nested = isinstance(X, list) and X and isinstance(X[0], list | tuple | np.ndarray)
+    shape: Any = (len(X), np.size(X[0])) if is_nested else getattr(X, "shape", ())
     if len(shape) != 2 or not 0 < shape[0] == shape[1]:
         return None
     if sparse.issparse(X):

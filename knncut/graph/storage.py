@@ -1,6 +1,5 @@
-"""A graph on disk: an uncompressed NumPy .npz archive, whose `header` member is JSON."""
+"""A graph on disk. docs/graphs.md describes the format."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,13 +12,12 @@ from knncut.graph.canonical import Canonical, find_components
 from knncut.graph.geometry import Geometry, Links
 from knncut.graph.rows import RowMap
 from knncut.graph.supplied import check_names, is_tidy
+from knncut.runtime.archive import ArchiveFormat
 from knncut.runtime.arrays import Array, Floats, Integers
-from knncut.runtime.atomic import replacing
 
 FilePath = str | os.PathLike[str]
 
-FORMAT = "knncut graph"
-VERSION = 2
+_FORMAT = ArchiveFormat("graph", version=2)
 _CLUMPS = "clumps_"
 # The fields of a `Geometry` that the header holds, with their types in JSON.
 _FACTS: dict[str, Any] = {
@@ -39,10 +37,7 @@ _FACTS: dict[str, Any] = {
 def write_graph(path: FilePath, graph: Canonical) -> None:
     """Write the graph in the current format."""
     arrays: dict[str, Any] = {}
-    header = {"format": FORMAT, "version": VERSION, **_take_apart(graph, arrays, prefix="")}
-    arrays["header"] = np.frombuffer(json.dumps(header, default=_plain).encode(), dtype=np.uint8)
-    with replacing(path) as draft, draft.open("wb") as file:
-        np.savez(file, **arrays)
+    _FORMAT.write(path, _take_apart(graph, arrays, prefix=""), arrays, default=_plain)
 
 
 def _take_apart(graph: Canonical, arrays: dict[str, Array], prefix: str) -> dict[str, Any]:
@@ -67,22 +62,7 @@ def _take_apart(graph: Canonical, arrays: dict[str, Array], prefix: str) -> dict
 
 def read_stored(path: FilePath) -> Canonical:
     """Return what `write_graph` wrote, in this or an earlier format."""
-    with open(path, "rb") as file:
-        try:
-            with np.lib.npyio.NpzFile(file) as archive:
-                header = json.loads(archive["header"].tobytes())
-                _require(header["format"] == FORMAT, "its header names another format")
-                if header["version"] <= VERSION:
-                    return _graph_of(archive, header)
-        except MemoryError:
-            raise
-        # A zip archive, its arrays and JSON each have errors of their own.
-        except Exception as error:
-            raise ValueError(f"{path} is damaged, or is not a saved graph: {error}") from error
-    raise ValueError(
-        f"{path} has format version {header['version']}, and this knncut reads up to {VERSION}. "
-        "Upgrade knncut."
-    )
+    return _FORMAT.read(path, _graph_of)
 
 
 def upgrade_version_1(
@@ -166,7 +146,7 @@ def _graph_of(archive: Any, header: dict[str, Any]) -> Canonical:
         _check_geometry(graph.geometry, graph.component)
     if "clumps" in header:
         own = {name.removeprefix(_CLUMPS): archive[name] for name in archive if _CLUMPS in name}
-        clumps = _graph_of(own, header["clumps"] | {"version": VERSION})
+        clumps = _graph_of(own, header["clumps"] | {"version": header["version"]})
         _require(clumps.rows.n_rows == n_vertices and clumps.geometry, "its clumps do not fit")
         graph = replace(graph, clumps=clumps)
     return graph
