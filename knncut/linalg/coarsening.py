@@ -16,14 +16,14 @@ from knncut.runtime.arrays import Integers
 from knncut.runtime.rng import random_state
 from knncut.runtime.workers import Workers
 
-_RUN = 1024
-_SHRINK = 5
-# A group may grow to this many times the size that would give the wanted shrinkage.
-_SIZE_SLACK = 1.5
+# The constants were tuned for the value of cuts against time, on k-NN graphs, networks and meshes.
+_RUN, _MAX_SHUFFLED, _SAMPLE = 256, 4096, 1024
+# A group may grow to _SIZE_SLACK times the size that would shrink the level _SHRINK times.
+_SHRINK, _SIZE_SLACK = 5, 2.5
 # A vertex is left alone when it has under this share of the median degree for its mass.
 _LOOSE_SHARE = 0.3
 # The connection to a group is divided by its size plus this many vertices, to favour small groups.
-_SIZE_BIAS = 4
+_SIZE_BIAS = 20
 
 
 class Contraction(NamedTuple):
@@ -62,11 +62,10 @@ def coarsen(
 
 
 def _visiting_order(n_vertices: int, generator: np.random.Generator) -> Integers:
-    """Shuffled runs of shuffled vertices: random enough, and the cache stays warm in a run."""
-    if n_vertices <= 4 * _RUN:
-        return generator.permutation(n_vertices).astype(np.uint32)
-    starts = generator.permutation(-(-n_vertices // _RUN)).astype(np.uint32) * _RUN
-    order = (starts[:, None] + generator.permutation(_RUN).astype(np.uint32)).ravel()
+    """Shuffled runs of consecutive vertices: random enough, and memory is read in sequence."""
+    run = _RUN if n_vertices > _MAX_SHUFFLED else 1
+    starts = generator.permutation(-(-n_vertices // run)).astype(np.uint32) * run
+    order = (starts[:, None] + np.arange(run, dtype=np.uint32)).ravel()
     return order[order < n_vertices]
 
 
@@ -76,22 +75,20 @@ def _contract_once(
     n_vertices, total_size = len(level.mass), level.size.sum()
     mean_size = total_size / n_vertices
     max_size = _SIZE_SLACK * shrink * mean_size
-    sample = slice(None, None, 1 + n_vertices // _RUN)
+    sample = slice(None, None, 1 + n_vertices // _SAMPLE)
     sampled = np.sort(attachment(level, sample))
     limits = Limits(max_size, _LOOSE_SHARE * sampled[len(sampled) // 2], _SIZE_BIAS * mean_size)
     group, group_size = np.arange(n_vertices, dtype=np.uint32), level.size.copy()
     connection, nearby = np.zeros(n_vertices), np.empty(n_vertices + 1, dtype=np.uint32)
     order, state = _visiting_order(n_vertices, generator), random_state(generator)
-    # Fractional sizes leave a rounding error in a group that all its members have left.
-    empty = level.size.min() / 2
     propagate_groups(level, fence, limits, order, state, group, group_size, connection, nearby)
-    if np.count_nonzero(group_size > empty) > max(0.7 * n_vertices, 2 * target):
+    if np.count_nonzero(group_size) > max(0.7 * n_vertices, 2 * target):
         # The loosest vertices are the likeliest clusters, so they stay apart even now.
         loosest = np.argpartition(attachment(level), target // 4)[: target // 4]
         fence = fence.copy()
         fence[loosest] = fence.max() + 1 + np.arange(len(loosest))
         group_two_hop(
-            level, fence, max_size, empty, group, group_size, np.full(n_vertices + 1, -1, np.int32)
+            level, fence, max_size, group, group_size, np.full(n_vertices + 1, -1, np.int32)
         )
     return contract_groups(level, group)
 

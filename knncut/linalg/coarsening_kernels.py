@@ -42,14 +42,15 @@ def propagate_groups(
     connection: Floats,
     nearby: Integers,
 ) -> None:
-    """Move each vertex of `order` to the neighbouring group that it is best connected to.
+    """Put each vertex of `order` that is still alone in the group that it is best connected to.
 
-    No group crosses a fence. `connection` is all zeros.
+    Every vertex starts as the group of its own number. No group crosses a fence. `connection` is
+    all zeros.
     """
     max_size, min_attachment, size_bias = limits
     for vertex in order:
-        size, own = level.size[vertex], group[vertex]
-        if level.degree[vertex] < min_attachment * level.mass[vertex]:
+        size = level.size[vertex]
+        if group_size[vertex] > size or level.degree[vertex] < min_attachment * level.mass[vertex]:
             continue
         n_nearby = 0
         for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
@@ -57,8 +58,7 @@ def propagate_groups(
             nearby[n_nearby] = other
             n_nearby += connection[other] == 0
             connection[other] += level.edge_weight[arc]
-        group_size[own] -= size
-        best, best_rating, strongest = own, 0.0, 0.0
+        best, best_rating, strongest = vertex, 0.0, 0.0
         own_fence, salt = fence[vertex], below(state, 1024)
         for index in range(n_nearby):
             other = nearby[index]
@@ -69,11 +69,11 @@ def propagate_groups(
             connection[other] = 0.0
             rating = rating if fence[other] == own_fence else 0.0
             strongest = max(strongest, rating)
-            rating = rating if (joint_size <= max_size) | (other == own) else 0.0
+            rating = rating if joint_size <= max_size else 0.0
             best = other if rating > best_rating else best
             best_rating = max(rating, best_rating)
-        best = best if best_rating >= _MIN_RATING_SHARE * strongest else own
-        group[vertex] = best
+        best = best if best_rating >= _MIN_RATING_SHARE * strongest else vertex
+        group[vertex], group_size[vertex] = best, 0.0
         group_size[best] += size
 
 
@@ -82,19 +82,17 @@ def group_two_hop(
     level: Level,
     fence: Integers,
     max_size: float,
-    empty: float,
     group: Integers,
     group_size: Floats,
     waiting: Integers,
 ) -> None:
     """Join lone vertices that hang on the same group, as the leaves of a full hub do.
 
-    A size up to `empty` is none. `waiting` is all -1; its last entry serves the vertices that have
-    no neighbour.
+    `waiting` is all -1; its last entry serves the vertices that have no neighbour.
     """
     for vertex in range(len(group)):
         own, size = group[vertex], level.size[vertex]
-        if group_size[own] - size > empty:
+        if group_size[own] > size:
             continue
         hub, heaviest = len(group), 0.0
         for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):

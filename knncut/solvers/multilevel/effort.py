@@ -90,7 +90,7 @@ EFFORTS = {
         trials=6,
         patience=0.2,
         search_bands=(Width(4, 0.05),),
-        final_bands=(Width(12, 0.1), Width(5), Width(3), Width(8, 0.12), Width(2, 0.04)),
+        final_bands=(Width(12, 0.1), Width(5), Width(3, 0.15), Width(8, 0.12), Width(2, 0.04)),
         mixing_clusters=3,
         pairwise_share=0.35,
     ),
