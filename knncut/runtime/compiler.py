@@ -4,6 +4,7 @@ Kernels never allocate; their callers pass scratch arrays. That lets Numba drop 
 counting, whose atomic operations would have threads contend for every array that they share.
 """
 
+import gc
 import logging
 from collections.abc import Callable
 from contextlib import suppress
@@ -43,14 +44,17 @@ def inlined(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
+def _is_ours(compilation: Any) -> bool:
+    return (compilation.data["dispatcher"].py_func.__module__ or "").startswith("knncut.")
+
+
 class _CompileNotice(event.Listener):
     """Explains the pause, once, when a kernel is not in the cache."""
 
     given = False
 
     def on_start(self, compilation: Any) -> None:
-        module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if module.startswith("knncut.") and not self.given:
+        if _is_ours(compilation) and not self.given:
             self.given = True
             logging.getLogger("knncut").warning(
                 "knncut: compiling kernels for this machine. This takes some seconds, "
@@ -61,5 +65,23 @@ class _CompileNotice(event.Listener):
         """There is nothing to add."""
 
 
+class _CollectorPause(event.Listener):
+    """Holds off the garbage collector while a kernel compiles, which it would slow by a tenth."""
+
+    # Numba compiles under a global lock, and a kernel's subroutines inside the kernel's turn.
+    paused_for = None
+
+    def on_start(self, compilation: Any) -> None:
+        if gc.isenabled() and _is_ours(compilation):
+            self.paused_for = compilation.data["dispatcher"]
+            gc.disable()
+
+    def on_end(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"] is self.paused_for:
+            self.paused_for = None
+            gc.enable()
+
+
 _NOTICE = _CompileNotice()
 event.register("numba:compile", _NOTICE)
+event.register("numba:compile", _CollectorPause())
