@@ -61,9 +61,9 @@ class _Ends(NamedTuple):
     second: Integers
 
 
-def find_components(edges: sparse.csr_array) -> Integers:
-    """The component of each vertex of a symmetric graph."""
+def find_components(edges: sparse.csr_array, labels: Integers | None = None) -> Integers:
+    """The component of each vertex of a symmetric graph, or of the edges within each label."""
     component = np.full(edges.shape[0], -1, dtype=np.int32)
     queue = np.empty(len(component) + 1, dtype=np.int32)
-    label_components(edges.indptr, edges.indices, component, queue)
+    label_components(edges.indptr, edges.indices, component, queue, labels)
     return component

@@ -8,11 +8,16 @@ from knncut.runtime.compiler import kernel
 
 @kernel
 def label_components(
-    indptr: Integers, indices: Integers, component: Integers, queue: Integers
+    indptr: Integers,
+    indices: Integers,
+    component: Integers,
+    queue: Integers,
+    labels: Integers | None = None,
 ) -> None:
     """Number the components of a symmetric graph. `component` is all -1.
 
-    SciPy's routine cannot assume symmetry, and takes several times as long.
+    With `labels`, only edges within a label count. SciPy's routine cannot assume symmetry, and
+    takes several times as long.
     """
     n_components = 0
     for root in range(len(component)):
@@ -25,6 +30,8 @@ def label_components(
             front += 1
             for arc in range(indptr[vertex], indptr[vertex + 1]):
                 other = indices[arc]
+                if labels is not None and labels[other] != labels[vertex]:
+                    continue
                 queue[back] = other
                 back += component[other] < 0
                 component[other] = n_components

@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import knncut
 from knncut.graph.build import as_graph
+from knncut.graph.canonical import find_components
 
 
 @pytest.mark.parametrize("n_columns", [2, 20])
@@ -171,3 +172,8 @@ def test_graphs_too_large_for_memory_are_refused(monkeypatch):
         knncut.knn_graph(X, 4_000)
     with pytest.raises(ValueError, match=r"limit.*smaller k"):
         knncut.knn_graph(X, 400_000)
+
+
+def test_components_within_labels():
+    path = sparse.diags_array([1.0, 1.0], offsets=[-1, 1], shape=(6, 6)).tocsr()
+    assert find_components(path, np.int32([0, 0, 1, 1, 0, 2])).tolist() == [0, 0, 1, 1, 2, 3]
