@@ -25,10 +25,12 @@ class SeededCutClassifier(GraphClassifier):
     """Classify by a balanced cut of the graph that holds each labelled row in its class.
 
     This is the classifier for very few labels. It starts from Poisson learning and from the
-    unsupervised cut matched to the labels, and the multilevel solver blends the two. A cut could
-    meet a label by cutting out that one vertex, so it also pays for overruling Poisson learning
-    where that is sure. More labels raise that price, and make balance matter less. From ten
-    labels a class, one that those around it clearly outvote is kept but does not spread.
+    clusters of `cluster` matched to the labels, and the multilevel solver recombines the two. A cut
+    could meet a label by cutting out that one vertex, so it also pays for overruling Poisson
+    learning where that is sure. More labels raise that price, and make balance matter less.
+
+    From ten labels a class, held-out labels show whether the classes overlap. If they do, a cut
+    would follow chance gaps, so the result is Laplace learning with soft labels instead.
 
     Parameters
     ----------
@@ -50,8 +52,13 @@ class SeededCutClassifier(GraphClassifier):
     transduction_ : ndarray of shape (n_rows,)
         The class of each fitted row. Copies of a row with different labels get the commonest.
     label_distributions_ : ndarray of shape (n_rows, n_classes)
-        1 for a row's class and 0 for the others: a cut has no doubts.
+        1 for a row's class and 0 for the others: a cut gives no probabilities.
     graph_ : Graph
+
+    References
+    ----------
+    Calder, Cook, Thorpe and Slepčev, "Poisson learning: graph based semi-supervised learning at
+    very low label rates", ICML 2020.
 
     Examples
     --------

@@ -8,16 +8,17 @@ from knncut.learning.task import Task
 from knncut.runtime.arrays import Floats, Integers
 
 _N_FOLDS = 5
-# Two folds are always made, and more until this many labels have been held out.
-_ENOUGH_HELD_OUT = 4000
 
 
-def draw_folds(task: Task, seed: int) -> list[Integers]:
-    """Disjoint sets of labelled vertices. Each component keeps one label out of them all."""
+def draw_folds(task: Task, seed: int, enough: int = 4000) -> list[Integers]:
+    """Two to five disjoint fifths of the labelled vertices: as many as hold `enough` of them.
+
+    One label of each component is in no fold.
+    """
     labeled = np.random.default_rng(seed).permutation(np.flatnonzero(task.labeled))
     spare = np.delete(labeled, np.unique(task.component[labeled], return_index=True)[1])
     folds = np.array_split(spare, _N_FOLDS)
-    return folds[: max(2, -(-_ENOUGH_HELD_OUT // max(len(folds[0]), 1)))]
+    return folds[: max(2, -(-enough // max(len(folds[0]), 1)))]
 
 
 def without_labels(task: Task, vertices: Integers) -> Task:

@@ -1,11 +1,14 @@
 """What it costs to slice through a mass that has no features."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from knncut.linalg.level import Level
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.compiler import kernel
 from knncut.runtime.heap import ABSENT, Heaps, pop, put
+from knncut.solvers.problem import Problem
 
 _TAKEN = -1
 
@@ -57,3 +60,9 @@ def slice_conductance(level: Level, n_clusters: int) -> float:
         grow_ball(level, seed, heaps, pull, reached, row)
     ball = grown[:, grown.shape[1] // 2 :].mean() * (grown.shape[1] / size) ** 0.4
     return float(np.clip(0.85 * ball**2 / (ball + 0.07), 1e-6, 0.35))
+
+
+def priced(problem: Problem, balance: float = 1.0) -> Problem:
+    """The problem with the price on uneven sizes that `cluster` would give it."""
+    share = 0.65 * slice_conductance(problem.level, problem.n_clusters)
+    return replace(problem, price=balance * share * problem.edges.data.sum() / problem.n_clusters)

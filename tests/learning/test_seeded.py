@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from oracles import blobs
 from sklearn.datasets import load_digits, make_moons
+from sklearn.neighbors import KNeighborsClassifier
 
 import knncut
 
@@ -42,13 +43,19 @@ def test_wrong_labels_are_held_but_do_not_spread(digits):
 
 
 def test_more_labels_help_where_classes_overlap():
-    X, moon = make_moons(3000, noise=0.3, random_state=11)
-    graph, model = knncut.knn_graph(X), knncut.SeededCutClassifier()
-    y = some_labels(moon, 500, seed=0)
-    found = model.fit(graph, y).transduction_
-    harmonic = knncut.PLaplaceClassifier().fit(graph, y).transduction_
-    assert np.array_equal(found[y >= 0], y[y >= 0])
-    assert np.sum(found != moon) < 0.97 * np.sum(harmonic != moon)
+    errors = []
+    for seed in range(11, 16):
+        X, moon = make_moons(3000, noise=0.3, random_state=seed)
+        graph, draws = knncut.knn_graph(X), [some_labels(moon, n, seed) for n in (15, 60, 500)]
+        found = [knncut.SeededCutClassifier().fit(graph, y).transduction_ for y in draws]
+        y, unseen = draws[-1], np.all(np.less(draws, 0), axis=0)
+        assert np.array_equal(found[-1][y >= 0], y[y >= 0])
+        found.append(knncut.PLaplaceClassifier().fit(graph, y).transduction_)
+        found += [KNeighborsClassifier(k).fit(X[y >= 0], y[y >= 0]).predict(X) for k in (23, 55)]
+        errors.append([np.mean((labels != moon)[unseen]) for labels in found])
+    few, some, many, harmonic, *nearest = np.mean(errors, axis=0)
+    assert few > some > many
+    assert many < min(0.97 * harmonic, 1.03 * min(nearest))
 
 
 def test_unequal_classes_keep_their_sizes():
