@@ -20,6 +20,7 @@ from knncut.graph.mistakes import refuse_graph_as_points
 from knncut.neighbors.index import Index
 from knncut.points.large import is_large
 from knncut.points.metrics import Metric
+from knncut.points.table import check_table, with_known_shape
 from knncut.runtime.arrays import Array
 from knncut.runtime.checks import check_choice, check_count
 from knncut.runtime.workers import Workers
@@ -73,6 +74,7 @@ class GraphEstimator(BaseEstimator):
             }
             k = self._chosen("n_neighbors")
             return FittedInput(as_graph(X, k, self.n_jobs, self.progress, sample_weight, **recipe))
+        X = with_known_shape(X)
         if self.affinity == "precomputed":
             matrix = self._check_similarities(X, square=True)
             graph, voters = Graph(matrix, vertex_weights=sample_weight), None
@@ -117,6 +119,7 @@ class GraphEstimator(BaseEstimator):
                 "A graph has no coordinates by which to place new points. The results for the "
                 "fitted rows are in the estimator's attributes; to predict others, fit on points."
             )
+        X = with_known_shape(X)
         with self._explained_for_sklearn(X):
             validate_data(self, X, reset=False, skip_check_array=True)
             if fitted.voters is not None:
@@ -125,7 +128,7 @@ class GraphEstimator(BaseEstimator):
         return tally(poll_of_weights(self._check_similarities(X, square=False)))
 
     def _check_similarities(self, X: Any, square: bool) -> Any:
-        matrix = check_array(X, accept_sparse="csr", dtype=np.float64, estimator=self)
+        matrix = check_table(X).rows
         check_non_negative(matrix, f"{type(self).__name__} with affinity='precomputed'")
         if square and matrix.shape[0] != matrix.shape[1]:
             raise ValueError(f"affinity='precomputed' needs a square matrix; got {matrix.shape}.")
@@ -138,8 +141,8 @@ class GraphEstimator(BaseEstimator):
             yield
         except (TypeError, ValueError) as ours:
             try:
-                if not (is_large(X) or hasattr(X, "columns")):
-                    check_array(X, accept_sparse=True, ensure_all_finite=False, estimator=self)
+                if isinstance(X, np.ndarray | list) and not is_large(X):
+                    check_array(X, ensure_all_finite=False, estimator=self)
             except (TypeError, ValueError) as theirs:
                 raise type(theirs)(f"{ours}\n{theirs}") from None
             raise
