@@ -159,21 +159,14 @@ def _fitted_input(state: State) -> Any:
 
 
 def _posterior(state: State) -> Any:
-    """The results are kept, and the solver behind them is set up again."""
-    from knncut.learning.bayesian import FITTING_MODES, FittedPosterior
-    from knncut.learning.precision import Precision
-    from knncut.learning.prior import Prior
-    from knncut.runtime.workers import Workers
+    from knncut.learning.bayesian import FittedPosterior
 
-    task, seed, sharpness = state["_task"], state["_seed"], state["_sharpness"]
-    vertices = task.labeled.nonzero()[0]
+    task, sharpness = state["_task"], state["_sharpness"]
     if "_prior" in state:  # 0.1.0
-        old_prior, sharpness = state["_prior"], sharpness[vertices]
+        prior, sharpness = state["_prior"], sharpness[task.labeled]
         noise = task.n_votes.sum() / state["_label_sharpness"].sum()
     else:
-        old_prior, noise = state["_precision"].prior, state["_noise"]
-    with Workers() as workers:
-        prior = Prior(task, old_prior.alpha, old_prior.tau, FITTING_MODES, seed, workers)
-        precision = Precision(prior, vertices, workers)
+        prior, noise = state["_precision"].prior, state["_noise"]
+    model = task, prior.alpha, prior.tau, state["_probit"], state["_seed"]
     results = (state[name] for name in ("_mode", "_variance", "_doubt"))
-    return FittedPosterior(task, precision, state["_probit"], seed, noise, sharpness, *results)
+    return FittedPosterior(*model, noise, sharpness, *results)

@@ -123,7 +123,8 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
                 f"hold no label, so transduction_ is {mark!r} there. Label a vertex of "
                 "each component to classify them."
             )
-        self._fitted = self._state(task, fitted_input, classes, mark, distributions, codes, details)
+        fitted = FittedClassifier(fitted_input, classes, mark, distributions, codes, details)
+        self._fitted = self._finish(fitted, task)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -147,8 +148,8 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
         return float(np.average(predicted[rows] == labels, weights=weights))
 
-    def _state(self, task: Task, *fields: Any) -> FittedClassifier:
-        return FittedClassifier(*fields)
+    def _finish(self, fitted: FittedClassifier, task: Task) -> FittedClassifier:
+        return fitted
 
     def _check_parameters(self) -> None:
         raise NotImplementedError

@@ -14,9 +14,10 @@ from knncut.graph.graph import Graph
 from knncut.learning.base import GraphClassifier, Learnt, squeeze
 from knncut.learning.centering import margins
 from knncut.learning.chains import MAX_SAMPLED_LABELS, draw_latent
-from knncut.learning.posterior import Posterior, covariance_factor
+from knncut.learning.expansion import Expansion, expand
+from knncut.learning.posterior import condition, covariance_factor
 from knncut.learning.precision import Precision
-from knncut.learning.prior import Prior
+from knncut.learning.prior import Prior, is_small
 from knncut.learning.probit import Probit, find_mode
 from knncut.learning.suggest import most_informative, rank_rows
 from knncut.learning.task import Task
@@ -36,9 +37,13 @@ from knncut.runtime.workers import Workers
 NOISES = ("gaussian", "probit")
 
 # Eigenvectors only speed up a fit, but they are all that suggestions see of the covariance.
-FITTING_MODES, _SUGGESTING_MODES = 24, 64
-# Labels this many times firmer than the prior are as good as exact, and firmer ones lose digits.
-_MAX_FIRMNESS = 1e9
+_FITTING_MODES, _SUGGESTING_MODES = 24, 64
+# Labels this many times as precise as the prior are as good as exact, and more would lose digits.
+_MAX_SHARPNESS = 1e9
+# An expansion costs two multigrid solves a label, and the other way about ten a class.
+_LABELS_TO_EXPAND, _LABELS_TO_EXPAND_PER_CLASS, _MAX_EXPANDED = 64, 5, 1000
+# Its solves need the prior's deviations to span fewer digits than double precision has.
+_MAX_EXPANDED_DIGITS = 9
 _MIN_MISFIT = 1e-14
 _MIN_DOUBT = 1e-6
 _BYTES_PER_SAMPLED_VALUE = 48
@@ -53,7 +58,8 @@ class FittedPosterior:
     """
 
     task: Task
-    precision: Precision
+    alpha: float
+    tau: float
     probit: Probit | None
     seed: int
     noise: float
@@ -124,7 +130,7 @@ class BayesianGraphClassifier(GraphClassifier):
 
     function_ = fitted_attribute("details.function")
     std_ = fitted_attribute("details.std")
-    tau_ = fitted_attribute("details.precision.prior.tau")
+    tau_ = fitted_attribute("details.tau")
 
     def __init__(
         self,
@@ -175,7 +181,8 @@ class BayesianGraphClassifier(GraphClassifier):
         shape = (task.n_vertices, n_samples, fitted.mode.shape[1])
         with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
             sharpness = task.n_votes[task.labeled] / fitted.noise
-            posterior = Posterior(fitted.precision, sharpness, workers)
+            prior = _pose_prior(task, fitted.alpha, fitted.tau, fitted.seed, workers)[1]
+            posterior = condition(prior, sharpness, workers)
             means = fitted.mode[:, None]
             if fitted.probit is not None:
                 _check_chain_size(fitted.probit)
@@ -197,11 +204,8 @@ class BayesianGraphClassifier(GraphClassifier):
         fitted: FittedPosterior = self._fitted.details
         count, task = check_count("n_rows", n_rows), fitted.task
         with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
-            alpha = fitted.precision.prior.alpha
-            prior = Prior(
-                task, alpha, fitted.precision.prior.tau, _SUGGESTING_MODES, fitted.seed, workers
-            )
-            factor = covariance_factor(prior, fitted.precision.vertices, fitted.sharpness)
+            prior = Prior(task, fitted.alpha, fitted.tau, _SUGGESTING_MODES, fitted.seed, workers)
+            factor = covariance_factor(prior, np.flatnonzero(task.labeled), fitted.sharpness)
             total = fitted.variance + fitted.noise
             picks = most_informative(task, factor, total, fitted.doubt, count, workers)
         return rank_rows(self.graph_.canonical, task, picks, count)
@@ -216,30 +220,29 @@ class BayesianGraphClassifier(GraphClassifier):
     def _learn(self, task: Task, graph: Graph, classes: Array, workers: Workers) -> Learnt:
         seed = check_seed(self.random_state)
         probit = self._pose_probit(task) if self.noise == "probit" else None
-        prior = Prior(task, self.alpha, self.tau, FITTING_MODES, seed, workers)
-        vertices = np.flatnonzero(task.labeled)
-        precision, noise = Precision(prior, vertices, workers), self.gamma**2
+        spectrum, prior = _pose_prior(task, self.alpha, self.tau, seed, workers)
+        vertices, noise = prior.vertices, self.gamma**2
         if probit is None:
-            noise = max(noise, 1 / (_MAX_FIRMNESS * (prior.tie.max() or 1)))
+            noise = max(noise, 1 / (_MAX_SHARPNESS * (spectrum.tie.max() or 1)))
             sharpness = task.n_votes[vertices] / noise
-            posterior = Posterior(precision, sharpness, workers)
+            posterior = condition(prior, sharpness, workers)
             observed = 2 * task.targets[vertices] - 1
             mode = posterior.mean(observed)
             # Twice the least energy, for each label, is the likeliest factor on all variances.
             misfit = np.mean(1 - mode[vertices] * observed, axis=1)
             amplitude = max(np.average(misfit, weights=sharpness), _MIN_MISFIT) / noise
         else:
-            mode, amplitude = find_mode(precision, probit, workers), 1.0
+            mode, amplitude = find_mode(prior, probit, workers), 1.0
             # Laplace's approximation, at the classes' mean curvature.
             sharpness = probit.derivatives(mode[vertices])[1].mean(axis=1)
-            posterior = Posterior(precision, sharpness, workers)
+            posterior = condition(prior, sharpness, workers)
         variance = posterior.variance(np.random.default_rng(seed))
         scores = mode / np.sqrt(amplitude * (variance + noise))[:, None]
         scores = np.hstack([-scores, scores]) if task.n_classes == 2 else scores
         distributions = softmax(log_ndtr(scores), axis=1)
         doubt = np.maximum(1 - margins(distributions), _MIN_DOUBT)
         return distributions, FittedPosterior(
-            task, precision, probit, seed, noise, sharpness, mode, variance, doubt
+            task, self.alpha, spectrum.tau, probit, seed, noise, sharpness, mode, variance, doubt
         )
 
     def _pose_probit(self, task: Task) -> Probit:
@@ -251,6 +254,21 @@ class BayesianGraphClassifier(GraphClassifier):
         n_votes = task.n_votes[task.labeled, None]
         inside = np.rint(task.targets[task.labeled] * n_votes)
         return Probit(inside, n_votes - inside, self.gamma)
+
+
+def _pose_prior(
+    task: Task, alpha: float, tau: float | None, seed: int, workers: Workers
+) -> tuple[Prior, Expansion | Precision]:
+    """The prior, and the form of it in which this task is solved soonest."""
+    vertices = np.flatnonzero(task.labeled)
+    limit = np.clip(_LABELS_TO_EXPAND_PER_CLASS * task.n_classes, _LABELS_TO_EXPAND, _MAX_EXPANDED)
+    if is_small(task) or (alpha % 2 == 0 and len(vertices) <= limit):
+        prior = Prior(task, alpha, tau, 1, seed, workers)
+        digits = alpha / 2 * np.log10(prior.top / (prior.gap + prior.tau**2))
+        if prior.complete or digits <= _MAX_EXPANDED_DIGITS:
+            return prior, expand(task, prior, seed, workers)
+    prior = Prior(task, alpha, tau, _FITTING_MODES, seed, workers)
+    return prior, Precision(prior, vertices, workers)
 
 
 def _check_chain_size(probit: Probit) -> None:

@@ -24,20 +24,25 @@ _INVERSE_ERROR = 0.4
 _MAX_INVERTED_RANGE = 5e4
 
 
+def is_small(task: Task) -> bool:
+    """Whether all the eigenvectors can be had in a moment."""
+    return task.n_vertices <= _MAX_COMPLETE
+
+
 class Prior:
     """The Gaussian of precision (Δ + τ²)^α. With `tau` None, τ² is the least positive eigenvalue.
 
     `basis` has orthonormal eigenvectors in its columns, and `stiffness` their precisions. It is
     `complete` if they span everything. `smooth` is its first columns: the constants of all
     components but those `left_out`, and `n_modes` more. `tie` is about the precision of a vertex
-    given the others.
+    given the others. Δ's positive eigenvalues lie between `gap` and `top`.
     """
 
     def __init__(
         self, task: Task, alpha: float, tau: float | None, n_modes: int, seed: int, workers: Workers
     ) -> None:
         ones = np.ones(task.n_vertices)
-        self.complete = task.n_vertices <= _MAX_COMPLETE
+        self.complete = is_small(task)
         count = task.n_vertices if self.complete else n_modes
         self._values, self._vectors = lowest_eigenpairs(
             task.edges, ones, task.component, count, seed, workers
@@ -45,12 +50,13 @@ class Prior:
         # Merris's bound on the top eigenvalue: a degree plus the mean degree of the neighbours.
         degree = task.degree
         bounds = degree + (task.edges @ degree) / np.where(degree > 0, degree, 1)
-        self._top = float(bounds.max()) * 1.01 or 1.0
+        self.top = float(bounds.max()) * 1.01 or 1.0
         # Rounding can turn a positive eigenvalue into 0, which would leave the prior flat.
-        self._values = np.maximum(self._values, np.finfo(float).eps * self._top)
+        self._values = np.maximum(self._values, np.finfo(float).eps * self.top)
         self._polynomials: dict[tuple[str, float], Chebyshev] = {}
         self.alpha, self.n_arcs = alpha, task.edges.nnz
-        self.tau = float(np.sqrt(np.append(self._values, 1)[0])) if tau is None else tau
+        self.gap = float(np.append(self._values, 1)[0])
+        self.tau = float(np.sqrt(self.gap)) if tau is None else tau
 
         sizes = np.bincount(task.component)
         largest = np.argsort(-sizes, kind="stable")[:count]
@@ -64,17 +70,15 @@ class Prior:
         # Chebyshev's recurrence wants a spectrum that is centred on 0.
         level, shift = (
             level_of(task.edges, degree, ones, ones),
-            np.full(task.n_vertices, -self._top / 2),
+            np.full(task.n_vertices, -self.top / 2),
         )
         self._centered = Grid(level.indptr, level.indices, level.edge_weight, shift, np.empty(0))
 
     def power(self, exponent: float, workers: Workers) -> Operator:
         """Multiplication of a block by (Δ + τ²)^exponent."""
-        if self.complete:
-            return _scale_along(self.basis, self.stiffness ** (exponent / self.alpha))
         shift, values, vectors = self.tau**2, self._values, self._vectors
         at_zero = shift**exponent
-        polynomial = Chebyshev([at_zero], domain=[0, self._top])
+        polynomial = Chebyshev([at_zero], domain=[0, self.top])
         if exponent % 1 == 0 and exponent <= Chebyshev.maxpower:
             polynomial = (Chebyshev.identity(domain=polynomial.domain) + shift) ** int(exponent)
             return lambda block: self._apply(polynomial, block, workers)
@@ -87,17 +91,17 @@ class Prior:
                 _POWER_ERROR,
             )
             polynomial += quotient * Chebyshev.identity(domain=quotient.domain)
-        correct = _scale_along(vectors, (values + shift) ** exponent - polynomial(values))
-        return lambda block: self._apply(polynomial, block, workers) + correct(block)
+        errors = (values + shift) ** exponent - polynomial(values)
+        return lambda block: (
+            self._apply(polynomial, block, workers) + vectors @ (block.T @ vectors * errors).T
+        )
 
     def rough_inverse(self, floor: float, workers: Workers) -> Operator:
         """A positive definite operator that is near ((Δ + τ²)^α + floor)⁻¹ past `smooth`."""
         least = self.stiffness[self.smooth.shape[1] - 1] or 1.0
         # Whole doublings let Newton's steps share their polynomials.
         floor = least * 2.0 ** round(np.log2(max(floor / least, 1)))
-        if self.complete:
-            return _scale_along(self.basis, 1 / (self.stiffness + floor))
-        floor = max(floor, (self._top / _MAX_INVERTED_RANGE) ** self.alpha)
+        floor = max(floor, (self.top / _MAX_INVERTED_RANGE) ** self.alpha)
         n_factors = int(np.ceil(self.alpha / 2))
         factor = self._fit(
             ("inverse", floor),
@@ -122,22 +126,22 @@ class Prior:
         degree = 0
         while degree <= _MAX_DEGREE:
             angles = np.linspace(0, np.pi, 3 * degree + 20)
-            nodes = low + (self._top - low) * (1 - np.cos(angles)) / 2
+            nodes = low + (self.top - low) * (1 - np.cos(angles)) / 2
             values = function(nodes)
             polynomial, _ = Chebyshev.fit(
-                nodes, values, degree, domain=[0, self._top], w=values.min() / values, full=True
+                nodes, values, degree, domain=[0, self.top], w=values.min() / values, full=True
             )
             if np.abs(polynomial(nodes) / values - 1).max() <= tolerance:
                 return self._polynomials.setdefault(name, polynomial)
             degree += 1 + degree // 5
         raise ValueError(
             f"The prior is too ill-conditioned on this graph: the Laplacian's eigenvalues run "
-            f"from {self._values[-1]:.1e} to {self._top:.1e}. Raise tau, or lower alpha."
+            f"from {self._values[-1]:.1e} to {self.top:.1e}. Raise tau, or lower alpha."
         )
 
     def _apply(self, polynomial: Chebyshev, block: Floats, workers: Workers) -> Floats:
         """Clenshaw's recurrence. Its last step takes half the usual share."""
-        last, older, scale = zeros(block.shape), zeros(block.shape), 4 / self._top
+        last, older, scale = zeros(block.shape), zeros(block.shape), 4 / self.top
         np.multiply(block, polynomial.coef[-1], out=last)
         for degree in reversed(range(polynomial.degree())):
             workers.checkpoint()
@@ -145,8 +149,3 @@ class Prior:
             clenshaw_step(self._centered, polynomial.coef[degree], block, last, share, older)
             last, older = older, last
         return last
-
-
-def _scale_along(vectors: Floats, factors: Floats) -> Operator:
-    """The operator with these orthonormal eigenvectors and eigenvalues."""
-    return lambda block: vectors @ (block.T @ vectors * factors).T

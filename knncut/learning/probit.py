@@ -1,13 +1,16 @@
 """The probit likelihood: a label is the sign of u plus Gaussian noise of deviation gamma."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import log_ndtr
 
+from knncut.learning.expansion import Expansion
 from knncut.learning.precision import Precision
-from knncut.linalg.iterative import dots, search_line
-from knncut.runtime.arrays import Floats
+from knncut.linalg.iterative import Operator, dots, search_line
+from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.checks import warn
 from knncut.runtime.lanes import map_blocks
 from knncut.runtime.workers import Workers
 
@@ -41,17 +44,38 @@ class Probit:
         return slope / self.gamma, curvature / self.gamma**2
 
 
-def find_mode(precision: Precision, probit: Probit, workers: Workers) -> Floats:
-    """The MAP of each class, by Newton's method."""
-    vertices, prior = precision.vertices, precision.prior
-    stiffen = prior.power(prior.alpha, workers)
+def find_mode(prior: Expansion | Precision, probit: Probit, workers: Workers) -> Floats:
+    """The MAP of each class. Under an expansion it is found at the labelled vertices alone."""
+    if isinstance(prior, Precision):
+        stiffen, size = prior.prior.power(prior.prior.alpha, workers), len(prior.prior.basis)
+
+        def solve(curvature: Floats, force: Floats) -> Floats:
+            return prior.solver(curvature, workers)(force, _STEP_TOLERANCE)
+
+        return _newton(probit, size, prior.vertices, stiffen, solve, workers)
+    size, stiffen = len(prior.vertices), prior.marginal_precision.__matmul__
+    return prior.interpolate(
+        _newton(probit, size, np.arange(size), stiffen, prior.solve_marginal, workers)
+    )
+
+
+def _newton(
+    probit: Probit,
+    size: int,
+    vertices: Integers,
+    stiffen: Operator,
+    solve: Callable[[Floats, Floats], Floats],
+    workers: Workers,
+) -> Floats:
+    """`stiffen` multiplies by the prior's precision, and `solve` inverts it plus a curvature."""
 
     def descend(inside: Floats, outside: Floats) -> Floats:
         labels = Probit(inside, outside, probit.gamma)
-        u, pull = np.zeros((2, len(prior.basis), *inside.shape[1:]))
+        u, pull = np.zeros((2, size, *inside.shape[1:]))
         for _ in range(_MAX_NEWTON_STEPS):
             if take_step(labels, u, pull):
-                break
+                return u
+        warn("Newton's method stopped short of the probit MAP. Raise gamma or tau.")
         return u
 
     def take_step(labels: Probit, u: Floats, pull: Floats) -> bool:
@@ -59,7 +83,7 @@ def find_mode(precision: Precision, probit: Probit, workers: Workers) -> Floats:
         slope, curvature = labels.derivatives(u[vertices])
         force = -pull
         force[vertices] -= slope
-        step = precision.solver(curvature, workers)(force, _STEP_TOLERANCE)
+        step = solve(curvature, force)
         step_pull, decrement = stiffen(step), dots(force, step)
         roughness, rate, bend = dots(u, pull), dots(step, pull), dots(step, step_pull)
 

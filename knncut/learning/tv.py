@@ -7,7 +7,7 @@ import numpy as np
 from knncut.estimators.fitted import fitted_attribute
 from knncut.graph.build import DEFAULT_K, NeighborCount
 from knncut.graph.graph import Graph
-from knncut.learning.base import GraphClassifier, Learnt
+from knncut.learning.base import FittedClassifier, GraphClassifier, Learnt
 from knncut.learning.centering import one_hot
 from knncut.learning.potts import Potts
 from knncut.learning.task import Task
@@ -124,9 +124,10 @@ class TVClassifier(GraphClassifier):
             price,
         )
 
-    def _state(self, task: Task, *fields: Any) -> WideVote:
-        *shared, (lam, price) = fields
-        return WideVote(*(*shared, lam, task.given(), price, self.n_jobs))
+    def _finish(self, fitted: FittedClassifier, task: Task) -> WideVote:
+        lam, price = fitted.details
+        shared = vars(fitted) | {"details": lam}
+        return WideVote(**shared, given=task.given(), price=price, n_jobs=self.n_jobs)
 
     def _variation_scale(self, graph: Graph) -> float:
         """What a unit of cut adds to the variation."""

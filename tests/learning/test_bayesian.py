@@ -7,14 +7,16 @@ from scipy.special import log_ndtr
 from sklearn.datasets import load_digits
 
 import knncut
-from knncut.learning import precision, prior
+from knncut.learning import bayesian, precision, prior
 
 
-@pytest.fixture(params=["dense", "few labels", "many labels"])
+@pytest.fixture(params=["dense", "expansion", "few labels", "many labels"])
 def exact(request, monkeypatch):
     """Sends small graphs down each path, and says whether it is the exact one."""
     if request.param != "dense":
         monkeypatch.setattr(prior, "_MAX_COMPLETE", 0)
+    if request.param.endswith("labels"):
+        monkeypatch.setattr(bayesian, "_MAX_EXPANDED", 0)
     if request.param == "many labels":
         monkeypatch.setattr(precision, "_MAX_SPIKES", 0)
     return request.param == "dense"
@@ -97,11 +99,24 @@ def test_labels_far_firmer_than_the_prior_are_interpolated(exact):
     assert np.mean(light.transduction_ == firm.transduction_) > 0.99
 
 
+@pytest.mark.parametrize("link", [1e-3, 2e-6, 1e-14])
+def test_a_weak_link_does_not_spoil_the_posterior(link, monkeypatch):
+    graph = nx.disjoint_union(*[nx.grid_2d_graph(12, 12)] * 2)
+    graph.add_edge(0, 200, weight=link)
+    y = {3: 0, 100: 1, 150: 1, 280: 0}
+    dense = knncut.BayesianGraphClassifier(tau=0).fit(graph, y)
+    monkeypatch.setattr(prior, "_MAX_COMPLETE", 0)
+    found = knncut.BayesianGraphClassifier(tau=0).fit(graph, y)
+    assert found.function_ == pytest.approx(dense.function_, abs=0.01)
+    assert found.std_ == pytest.approx(dense.std_, rel=0.25)
+
+
 def test_a_spectrum_too_wide_for_a_polynomial_is_still_solved(monkeypatch):
     graph, y = nx.path_graph(700), {0: 0, 200: 0, 350: 1, 690: 1}
     dense = knncut.BayesianGraphClassifier().fit(graph, y)
     for name, value in {"_MAX_COMPLETE": 0, "_MAX_DEGREE": 12, "_MAX_INVERTED_RANGE": 20}.items():
         monkeypatch.setattr(prior, name, value)
+    monkeypatch.setattr(bayesian, "_MAX_EXPANDED", 0)
     found = knncut.BayesianGraphClassifier().fit(graph, y)
     assert found.function_ == pytest.approx(dense.function_, abs=0.01)
 
