@@ -9,7 +9,7 @@ import numpy as np
 from knncut.description import describable_categories, title
 from knncut.points.frames import MISSING, NUMBER, Frame, is_frame
 from knncut.points.scale import summarize
-from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.arrays import Array, Floats, Integers
 
 _BINS = 8
 _DECIDING_ROWS = 5000
@@ -62,7 +62,7 @@ def choose_axes(X: Any, names: Sequence[Any], rows: Integers, labels: Integers) 
 
 def _bins(axis: Axis) -> Integers:
     """From 0 to `_MAX_TICKS`, which stands for a missing cell."""
-    bins = axis.values
+    bins: Array = axis.values
     if axis.levels is None:
         bins = np.searchsorted(np.nanquantile(bins, np.arange(1, _BINS) / _BINS), bins)
     return np.where(np.isnan(axis.values), _MAX_TICKS, bins).astype(np.intp)

@@ -204,12 +204,13 @@ def _draw_table(ax: "Axes", shades: Floats, cells: list[list[str]], titles: list
     ax.invert_yaxis()
     for (row, column), shade in np.ndenumerate(shades):
         if text := cells[row][column]:
-            style = {"color": "white" if abs(shade) > 0.7 else canvas.INK, "fontsize": 8.5}
-            ax.text(column, row, text, ha="center", va="center", **style)
+            ink = "white" if abs(shade) > 0.7 else canvas.INK
+            ax.text(column, row, text, ha="center", va="center", color=ink, fontsize=8.5)
     is_slanted = max(map(len, titles)) > 3
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {}
     size = 10 if n_columns <= _MAX_FEATURES else 7
-    ax.set_xticks(range(n_columns), map(canvas.plain, titles), fontsize=size, **slant)
+    ax.set_xticks(range(n_columns), map(canvas.plain, titles), fontsize=size)
+    for label in ax.get_xticklabels() if is_slanted else ():
+        label.set(rotation=40, ha="right", rotation_mode="anchor")
 
 
 def _draw_key(ax: "Axes", clusters: Integers, sizes: Integers, total: int, palette: Floats) -> None:
@@ -223,5 +224,5 @@ def _draw_key(ax: "Axes", clusters: Integers, sizes: Integers, total: int, palet
     ax.tick_params(length=0)
     ax.tick_params("y", pad=20)
     ax.spines[:].set_visible(False)
-    beside = {"transform": ax.get_yaxis_transform(), "clip_on": False}
-    ax.scatter([-0.022] * len(rows), rows, s=90, c=palette[clusters], **beside)
+    margin, by_row = [-0.022] * len(rows), ax.get_yaxis_transform()
+    ax.scatter(margin, rows, s=90, c=palette[clusters], transform=by_row, clip_on=False)

@@ -200,7 +200,7 @@ def _fit(
     # Ordering columns by their cells makes the points independent of the columns' order.
     categories = dict(sorted(categories.items(), key=lambda item: (item[1].levels, item[0])))
     summary = summarize(numbers)
-    order = np.lexsort((names, summary.spread, summary.centre))
+    order = np.lexsort((np.array(names), summary.spread, summary.centre))
     names, numbers = [names[column] for column in order], numbers[:, order]
     centre, spread, plain_spread, step = (values[order] for values in summary)
     scores = _scores(numbers, centre, spread)
@@ -220,10 +220,7 @@ def _fit(
     coarse = scores[:, step > _COARSE_STEP]
     if metric not in _SPATIAL_METRICS or not _forms_layers(coarse, digest[sample]):
         step[:] = 0
-    places, level_step = np.zeros((0, 0)), np.zeros(0)
-    if categories:
-        counts = [len(column) for column in levels.values()]
-        places, level_step = place_levels(codes, counts, scores)
+    places, level_step = place_levels(codes, list(map(len, levels.values())), scores)
     if not standardize and names:
         unit = np.median(spread)
         places, level_step, step = places * unit, level_step * unit, step * spread

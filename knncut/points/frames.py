@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -132,13 +133,16 @@ def _is_frame_of(library: str, X: object) -> bool:
 
 def _columns(frame: Any) -> list[Any]:
     if _is_frame_of("polars", frame):
-        return list(frame.get_columns())
+        # Polars takes some names, such as "*", for patterns.
+        return [cells.alias("cells") for cells in frame.get_columns()]
     return [cells for _, cells in frame.items()]
 
 
 def _kind(cells: Any) -> str:
     if not hasattr(cells.dtype, "base_type"):
-        return _KIND_OF.get(sys.modules["pandas"].api.types.infer_dtype(cells), OTHER)
+        inferred = sys.modules["pandas"].api.types.infer_dtype(cells)
+        has_lists = "mixed" in inferred and not all(isinstance(cell, Hashable) for cell in cells)
+        return OTHER if has_lists else _KIND_OF.get(inferred, OTHER)
     if cells.dtype.is_numeric():
         return NUMBER
     return _KIND_OF.get(cells.dtype.base_type().__name__, OTHER)

@@ -30,6 +30,8 @@ def place_levels(codes: Integers, n_levels: list[int], numbers: Floats) -> tuple
     The levels of all the columns of `codes` are numbered one after another, and a row's place is
     the sum of its levels' places. `numbers` has the rows' other columns, standardised.
     """
+    if not n_levels:
+        return np.zeros((0, 0)), np.zeros(0)
     n_rows, ends = len(codes), np.cumsum(n_levels)
     blocks = [slice(end - count, end) for end, count in zip(ends, n_levels, strict=True)]
     rows, columns = np.nonzero(codes != MISSING)
@@ -68,7 +70,7 @@ def _shared_directions(
         among[block, block] -= 1e3 / (block.stop - block.start)
     across = indicators.T @ (numbers - numbers.mean(axis=0)) / n_rows
     # Rotating the numbers changes nothing here, and leaves no more of them than there are levels.
-    across = np.linalg.qr(across.T, mode="r").T
+    across = np.linalg.qr(across.T).R.T
     covariance = np.block([[among, across], [across.T, np.zeros((across.shape[1],) * 2)]])
     strength, vectors = np.linalg.eigh(covariance)
     n_leading = min(max(n_levels - len(blocks), 1), _MAX_DIMENSIONS)

@@ -86,8 +86,8 @@ def find_outliers(canonical: Canonical, labels: Integers, noise: bool | float = 
         threshold = min(_TIMES_TYPICAL_EXCESS * typical, _LOG_DENSITY_DROP * inverse_dimension)
     else:
         farthest_first = np.argsort(-excess)
-        n_marked = np.sum(np.cumsum(rows.copies[farthest_first]) <= round(noise * rows.total))
-        threshold = excess[farthest_first[min(n_marked, len(excess) - 1)]]
+        is_kept = np.cumsum(rows.copies[farthest_first]) > round(noise * rows.total)
+        threshold = excess[farthest_first[is_kept]].max(initial=excess.min())
     least = _cluster_quantiles(excess, clusters, 0)
     is_noise = excess > np.maximum(threshold, least[clusters])
     score, usual = rows.to_rows(np.exp(excess)), rows.to_rows(np.exp(usual))

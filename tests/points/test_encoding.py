@@ -71,6 +71,7 @@ def test_a_row_has_the_same_point_in_any_order_library_or_company():
     assert np.array_equal(points(frame.convert_dtypes().astype({"plan": "category"})), expected)
     polars = pl.DataFrame(frame.to_dict("list")).cast({"channel": pl.Categorical})
     assert np.array_equal(points(polars), expected)
+    assert np.array_equal(points(polars.rename({"plan": "*", "age": "^a$"})), expected)
     few = polars[[5, 5, 0]].select(reversed(polars.columns)).with_columns(extra=1)
     assert np.array_equal(fit_encoding(frame).encode(few).points, expected[[5, 5, 0]])
 
@@ -112,6 +113,7 @@ def test_the_state_saves_as_json_and_arrays(columns, standardize):
         ([f"town {row % 2500}" for row in range(6000)], "2,500 categories"),
         (["n/a"] + [str(row % 60) for row in range(5999)], "'n/a' among them"),
         (pd.date_range("2020", periods=6000), "neither numbers nor categories"),
+        ([[1, 2]] * 6000, "neither numbers nor categories"),
         (np.nan, "is empty"),
         (np.inf, "infinity at row 0"),
     ],
