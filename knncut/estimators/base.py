@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from knncut import migrations
 from knncut.estimators.fitted import Fitted, FittedInput, fitted_attribute
 from knncut.estimators.voting import Tally, Voters, poll_of_weights
-from knncut.graph.build import DEFAULT_K, as_graph, graph_of_index
+from knncut.graph.build import DEFAULT_K, NeighborCount, as_graph, graph_of_index
 from knncut.graph.distances import DistanceIndex
 from knncut.graph.edges import WEIGHTINGS
 from knncut.graph.graph import Graph, is_graph
@@ -28,14 +29,14 @@ from knncut.runtime.workers import Workers
 AFFINITIES = ("nearest_neighbors", "precomputed", "precomputed_nearest_neighbors")
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GraphEstimator(BaseEstimator):
     """The base of estimators that work on the k-NN graph of X.
 
-    A subclass stores the parameters below. Its `fit` starts from `_read_input` and ends by
-    assigning `_fitted`, and its predictions call `_poll`.
+    A subclass's `fit` starts with `_read_input` and ends by assigning `_fitted`.
     """
 
-    n_neighbors: Any = DEFAULT_K
+    n_neighbors: NeighborCount = field(default=DEFAULT_K, kw_only=False)
     affinity: str = "nearest_neighbors"
     weights: str = "gaussian"
     mutual: bool = False
@@ -44,7 +45,7 @@ class GraphEstimator(BaseEstimator):
     n_jobs: int | None = -1
     progress: bool | None = None
 
-    _fitted: Fitted
+    _fitted: Fitted = field(init=False)
     graph_ = fitted_attribute("input.graph")
     n_features_in_ = fitted_attribute("input.n_features")
     feature_names_in_ = fitted_attribute("input.feature_names")
@@ -68,11 +69,11 @@ class GraphEstimator(BaseEstimator):
         check_choice("weights", self.weights, WEIGHTINGS)
         if self.n_neighbors != "theory":
             check_count("n_neighbors", self.n_neighbors)
+        k = self._chosen("n_neighbors")
         if is_graph(X):
             recipe = {
                 name: self._chosen(name) for name in ("weights", "mutual", "metric", "neighbors")
             }
-            k = self._chosen("n_neighbors")
             return FittedInput(as_graph(X, k, self.n_jobs, self.progress, sample_weight, **recipe))
         X = with_known_shape(X)
         if self.affinity == "precomputed":
@@ -80,7 +81,7 @@ class GraphEstimator(BaseEstimator):
             graph, voters = Graph(matrix, vertex_weights=sample_weight), None
         else:
             with Workers(self.n_jobs, self.progress) as workers:
-                graph, voters = self._connect(X, sample_weight, workers)
+                graph, voters = self._connect(X, k, sample_weight, workers)
         # scikit-learn notes the columns on the estimator that it is given.
         validate_data(noted := BaseEstimator(), X, skip_check_array=True)
         return FittedInput(
@@ -91,9 +92,8 @@ class GraphEstimator(BaseEstimator):
         """A parameter, or None if it is at its default, which the input may then overrule."""
         return None if getattr(self, name) == getattr(GraphEstimator, name) else getattr(self, name)
 
-    def _connect(self, X: Any, sample_weight: Any, workers: Workers) -> tuple[Graph, Voters]:
+    def _connect(self, X: Any, k: Any, counts: Any, workers: Workers) -> tuple[Graph, Voters]:
         metric = self.metric if self.affinity == "nearest_neighbors" else "precomputed"
-        k = self._chosen("n_neighbors")
         if metric == "precomputed":
             index: Index | DistanceIndex = DistanceIndex(X)
         else:
@@ -102,7 +102,7 @@ class GraphEstimator(BaseEstimator):
             with self._explained_for_sklearn(X):
                 index = Index(X, metric, workers=workers, mode=self.neighbors, copy=True)
         graph = graph_of_index(
-            index, k, self.weights, self.mutual, workers, metric=metric, sample_weight=sample_weight
+            index, k, self.weights, self.mutual, workers, metric=metric, sample_weight=counts
         )
         geometry, source = graph.canonical.geometry, graph.canonical.rows
         unit = geometry.unit if geometry and geometry.has_lengths else None

@@ -1,6 +1,6 @@
 """What the four classifiers share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,13 +10,11 @@ from sklearn.base import ClassifierMixin
 from knncut.estimators.base import GraphEstimator
 from knncut.estimators.fitted import Fitted, fitted_attribute
 from knncut.estimators.kernels import Poll, find_likeliest, mix
-from knncut.graph.build import NeighborCount
 from knncut.graph.graph import Graph
 from knncut.graph.per_row import UNLABELED
 from knncut.graph.rows import RowMap
 from knncut.learning.labels import decode_labels, encode_labels, read_labels
 from knncut.learning.task import Task, pose_task
-from knncut.points.metrics import Metric
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.checks import warn
@@ -57,6 +55,7 @@ class FittedClassifier(Fitted):
         return codes
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GraphClassifier(ClassifierMixin, GraphEstimator):
     """The base of classifiers that spread labels over the graph of X.
 
@@ -64,32 +63,12 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
     vertex of a `Task`.
     """
 
-    _fitted: FittedClassifier
+    unlabeled: Any = -1
+
+    _fitted: FittedClassifier = field(init=False)
     classes_ = fitted_attribute("classes")
     transduction_ = fitted_attribute("transduction")
     label_distributions_ = fitted_attribute("distributions")
-
-    def __init__(
-        self,
-        n_neighbors: NeighborCount,
-        unlabeled: Any,
-        affinity: str,
-        weights: str,
-        mutual: bool,
-        metric: Metric,
-        neighbors: str,
-        n_jobs: int | None,
-        progress: bool | None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.unlabeled = unlabeled
-        self.affinity = affinity
-        self.weights = weights
-        self.mutual = mutual
-        self.metric = metric
-        self.neighbors = neighbors
-        self.n_jobs = n_jobs
-        self.progress = progress
 
     def fit(self, X: Any, y: Any) -> Self:
         """Label every row of X.

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.special import log_ndtr, softmax
 from sklearn.utils.validation import check_is_fitted
 
 from knncut.estimators.fitted import fitted_attribute
-from knncut.graph.build import DEFAULT_K, NeighborCount
 from knncut.graph.graph import Graph
 from knncut.learning.base import GraphClassifier, Learnt, squeeze
 from knncut.learning.centering import margins
@@ -21,7 +19,6 @@ from knncut.learning.prior import Prior, is_small
 from knncut.learning.probit import Probit, find_mode
 from knncut.learning.suggest import most_informative, rank_rows
 from knncut.learning.task import Task
-from knncut.points.metrics import Metric
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
 from knncut.runtime.checks import (
@@ -39,13 +36,13 @@ NOISES = ("gaussian", "probit")
 # Eigenvectors only speed up a fit, but they are all that suggestions see of the covariance.
 _FITTING_MODES, _SUGGESTING_MODES = 24, 64
 # Labels this many times as precise as the prior are as good as exact, and more would lose digits.
-_MAX_SHARPNESS = 1e9
+_MAX_FIDELITY = 1e9
 # An expansion costs two multigrid solves a label, and the other way about ten a class.
 _LABELS_TO_EXPAND, _LABELS_TO_EXPAND_PER_CLASS, _MAX_EXPANDED = 64, 5, 1000
 # Its solves need the prior's deviations to span fewer digits than double precision has.
 _MAX_EXPANDED_DIGITS = 9
 _MIN_MISFIT = 1e-14
-_MIN_DOUBT = 1e-6
+_MIN_UNCERTAINTY = 1e-6
 _BYTES_PER_SAMPLED_VALUE = 48
 
 
@@ -53,8 +50,8 @@ _BYTES_PER_SAMPLED_VALUE = 48
 class FittedPosterior:
     """The posterior on a task's vertices. `probit` is None under Gaussian noise.
 
-    `sharpness` is the precision of the labels at each labelled vertex, and `noise` the variance of
-    one label. `doubt` is near 0 where the class is sure.
+    `fidelity` is the precision of the labels at each labelled vertex, and `noise` the variance of
+    one label. `uncertainty` is near 0 where the class is sure.
     """
 
     task: Task
@@ -63,10 +60,10 @@ class FittedPosterior:
     probit: Probit | None
     seed: int
     noise: float
-    sharpness: Floats
+    fidelity: Floats
     mode: Floats
     variance: Floats
-    doubt: Floats
+    uncertainty: Floats
 
     @cached_property
     def function(self) -> Floats:
@@ -79,6 +76,7 @@ class FittedPosterior:
         return np.where(self.task.reached, self.task.per_row(np.sqrt(self.variance)), np.inf)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class BayesianGraphClassifier(GraphClassifier):
     """Classify with uncertainty, under a Gaussian prior of precision (Δ + tau²)^alpha.
 
@@ -128,36 +126,15 @@ class BayesianGraphClassifier(GraphClassifier):
     (100, 9)
     """
 
+    alpha: float = 2.0
+    tau: float | None = None
+    gamma: float = 0.5
+    noise: str = "gaussian"
+    random_state: RandomState = 0
+
     function_ = fitted_attribute("details.function")
     std_ = fitted_attribute("details.std")
     tau_ = fitted_attribute("details.tau")
-
-    def __init__(
-        self,
-        n_neighbors: NeighborCount = DEFAULT_K,
-        *,
-        alpha: float = 2.0,
-        tau: float | None = None,
-        gamma: float = 0.5,
-        noise: str = "gaussian",
-        unlabeled: Any = -1,
-        affinity: str = "nearest_neighbors",
-        weights: str = "gaussian",
-        mutual: bool = False,
-        metric: Metric = "euclidean",
-        neighbors: str = "auto",
-        random_state: RandomState = 0,
-        n_jobs: int | None = -1,
-        progress: bool | None = None,
-    ) -> None:
-        super().__init__(
-            n_neighbors, unlabeled, affinity, weights, mutual, metric, neighbors, n_jobs, progress
-        )
-        self.alpha = alpha
-        self.tau = tau
-        self.gamma = gamma
-        self.noise = noise
-        self.random_state = random_state
 
     def sample(
         self, n_samples: int = 1, *, n_steps: int = 200, random_state: RandomState = 0
@@ -180,9 +157,9 @@ class BayesianGraphClassifier(GraphClassifier):
         )
         shape = (task.n_vertices, n_samples, fitted.mode.shape[1])
         with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
-            sharpness = task.n_votes[task.labeled] / fitted.noise
+            fidelity = task.n_votes[task.labeled] / fitted.noise
             prior = _pose_prior(task, fitted.alpha, fitted.tau, fitted.seed, workers)[1]
-            posterior = condition(prior, sharpness, workers)
+            posterior = condition(prior, fidelity, workers)
             means = fitted.mode[:, None]
             if fitted.probit is not None:
                 _check_chain_size(fitted.probit)
@@ -205,9 +182,9 @@ class BayesianGraphClassifier(GraphClassifier):
         count, task = check_count("n_rows", n_rows), fitted.task
         with Workers(self.n_jobs, self.progress) as workers, single_threaded_blas():
             prior = Prior(task, fitted.alpha, fitted.tau, _SUGGESTING_MODES, fitted.seed, workers)
-            factor = covariance_factor(prior, np.flatnonzero(task.labeled), fitted.sharpness)
+            factor = covariance_factor(prior, np.flatnonzero(task.labeled), fitted.fidelity)
             total = fitted.variance + fitted.noise
-            picks = most_informative(task, factor, total, fitted.doubt, count, workers)
+            picks = most_informative(task, factor, total, fitted.uncertainty, count, workers)
         return rank_rows(self.graph_.canonical, task, picks, count)
 
     def _check_parameters(self) -> None:
@@ -223,26 +200,35 @@ class BayesianGraphClassifier(GraphClassifier):
         spectrum, prior = _pose_prior(task, self.alpha, self.tau, seed, workers)
         vertices, noise = prior.vertices, self.gamma**2
         if probit is None:
-            noise = max(noise, 1 / (_MAX_SHARPNESS * (spectrum.tie.max() or 1)))
-            sharpness = task.n_votes[vertices] / noise
-            posterior = condition(prior, sharpness, workers)
+            noise = max(noise, 1 / (_MAX_FIDELITY * (spectrum.diagonal.max() or 1)))
+            fidelity = task.n_votes[vertices] / noise
+            posterior = condition(prior, fidelity, workers)
             observed = 2 * task.targets[vertices] - 1
             mode = posterior.mean(observed)
-            # Twice the least energy, for each label, is the likeliest factor on all variances.
+            # The maximum-likelihood factor on all variances is twice the least energy per label.
             misfit = np.mean(1 - mode[vertices] * observed, axis=1)
-            amplitude = max(np.average(misfit, weights=sharpness), _MIN_MISFIT) / noise
+            amplitude = max(np.average(misfit, weights=fidelity), _MIN_MISFIT) / noise
         else:
             mode, amplitude = find_mode(prior, probit, workers), 1.0
             # Laplace's approximation, at the classes' mean curvature.
-            sharpness = probit.derivatives(mode[vertices])[1].mean(axis=1)
-            posterior = condition(prior, sharpness, workers)
+            fidelity = probit.derivatives(mode[vertices])[1].mean(axis=1)
+            posterior = condition(prior, fidelity, workers)
         variance = posterior.variance(np.random.default_rng(seed))
         scores = mode / np.sqrt(amplitude * (variance + noise))[:, None]
         scores = np.hstack([-scores, scores]) if task.n_classes == 2 else scores
         distributions = softmax(log_ndtr(scores), axis=1)
-        doubt = np.maximum(1 - margins(distributions), _MIN_DOUBT)
+        uncertainty = np.maximum(1 - margins(distributions), _MIN_UNCERTAINTY)
         return distributions, FittedPosterior(
-            task, self.alpha, spectrum.tau, probit, seed, noise, sharpness, mode, variance, doubt
+            task,
+            self.alpha,
+            spectrum.tau,
+            probit,
+            seed,
+            noise,
+            fidelity,
+            mode,
+            variance,
+            uncertainty,
         )
 
     def _pose_probit(self, task: Task) -> Probit:

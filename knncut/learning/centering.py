@@ -3,8 +3,8 @@
 Far from its few labels such a function is almost a constant, and the class with the highest
 constant would take nearly every point. Less its mean, a harmonic function solves Poisson's
 equation with a source at each label, as in Poisson learning (Calder, Cook, Thorpe and Slepčev,
-2020). With many labels the mean is instead the class's share, and has to stay. The ratio cut
-chooses between those two readings and one in between.
+2020). With many labels the mean is instead the class's share, and has to stay. Of those two
+shifts and one in between, the one whose classes have the lowest ratio cut is taken.
 """
 
 import numpy as np

@@ -62,13 +62,13 @@ class Expansion:
         """The likeliest functions with these values at the vertices."""
         return self.basis @ (self._factors[1] @ (self._factors[0] @ values))
 
-    def solve_marginal(self, sharpness: Floats, sources: Floats) -> Floats:
-        """Solve (marginal_precision + diag(sharpness)) u = sources, for each lane of a block."""
+    def solve_marginal(self, fidelity: Floats, sources: Floats) -> Floats:
+        """Solve (marginal_precision + diag(fidelity)) u = sources, for each lane of a block."""
         if sources.ndim == 2:
-            return np.column_stack(list(map(self.solve_marginal, sharpness.T, sources.T)))
+            return np.column_stack(list(map(self.solve_marginal, fidelity.T, sources.T)))
         matrix = self.marginal_precision.copy()
         # The excess keeps the matrix definite in spite of rounding.
-        matrix.flat[:: len(matrix) + 1] = (1 + 1e-12) * matrix.diagonal() + sharpness
+        matrix.flat[:: len(matrix) + 1] = (1 + 1e-12) * matrix.diagonal() + fidelity
         _, solution, failed = linalg.lapack.dposv(matrix.T, sources, lower=True, overwrite_a=True)
         if failed:
             raise ConvergenceError("The posterior is too ill-conditioned. Raise gamma or tau.")
@@ -118,7 +118,7 @@ def _covariance_root(task: Task, prior: Prior, workers: Workers) -> Operator:
 
     least = prior.gap + prior.tau**2
 
-    def stiffen(block: Floats) -> Floats:
+    def laplacian(block: Floats) -> Floats:
         workers.checkpoint()
         multiply(system.grids[0], block, image := zeros(block.shape))
         return image
@@ -128,7 +128,7 @@ def _covariance_root(task: Task, prior: Prior, workers: Workers) -> Operator:
         error = _TOLERANCE**2 * np.sum(block**2, axis=0) * min(prior.top, _MAX_SLACK * least)
         for _ in range(int(prior.alpha) // 2):
             error /= prior.top**2
-            block = conjugate_gradients(stiffen, system.cycle, centered(block), lambda *_: error)  # noqa: B023
+            block = conjugate_gradients(laplacian, system.cycle, centered(block), lambda *_: error)  # noqa: B023
         return centered(block)
 
     return apply

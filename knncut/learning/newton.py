@@ -22,12 +22,12 @@ from knncut.runtime.workers import Workers
 _GROWTH = 1.5
 _SMOOTHINGS = 10.0 ** np.arange(-2, -8, -1)
 _MAX_STEPS = 100
-# A stage ends when a step promises less than this share of the energy.
+# A stage ends when the Newton decrement is under this share of the energy.
 _ROUGH, _FINE = 1e-2, 1e-6
 _START_TOLERANCE, _STEP_TOLERANCE = 3e-3, 0.1
-# A function with no longer squared jump is constant, but for rounding.
+# A function whose squared jumps are all under this is constant, but for rounding.
 _FLAT = 1e-24
-# Below this power each function has plateaus of its own, which its coarse levels must follow.
+# Below this power the functions are flat in different places, so each needs its own hierarchy.
 _MIN_SHARING_POWER = 1.3
 
 
@@ -70,17 +70,17 @@ class PLaplaceProblem:
         diffusivity, dual = zeros(per_edge), zeros(per_edge)
         for energy in self._stages if len(self._free) else ():
             is_last = energy is self._stages[-1]
-            promises = (
+            decrements = (
                 self._step(energy, targets, u, diffusivity, dual) for _ in range(_MAX_STEPS)
             )
-            if not any(share <= (_FINE if is_last else _ROUGH) for share in promises) and is_last:
+            if not any(share <= (_FINE if is_last else _ROUGH) for share in decrements) and is_last:
                 self.converged = False
         return u
 
     def _step(
         self, energy: Energy, targets: Floats, u: Floats, diffusivity: Floats, dual: Floats
     ) -> float:
-        """Improve u and `dual`, and return the greatest share of an energy that was promised."""
+        """Improve u and `dual`, and return the greatest decrement, as a share of its energy."""
         # In units of the greatest jump, no power overflows and the energy never underflows.
         longest = np.full((1, *u.shape[1:]), _FLAT)
         kernels.find_longest(energy, u, longest)

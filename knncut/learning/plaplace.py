@@ -1,23 +1,22 @@
 """Classification by p-Laplacian regularisation."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from knncut.estimators.fitted import fitted_attribute
-from knncut.graph.build import DEFAULT_K, NeighborCount
 from knncut.graph.graph import Graph
 from knncut.learning.base import GraphClassifier, Learnt, squeeze
 from knncut.learning.centering import center, normalize
 from knncut.learning.laplace import interpolate
 from knncut.learning.newton import PLaplaceProblem
 from knncut.learning.task import Task
-from knncut.points.metrics import Metric
 from knncut.runtime.arrays import Array
 from knncut.runtime.checks import check_number, warn
 from knncut.runtime.workers import Workers
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class PLaplaceClassifier(GraphClassifier):
     """Classify by the smoothest function that fits the labels.
 
@@ -62,30 +61,11 @@ class PLaplaceClassifier(GraphClassifier):
     ['a', 'a', 'a', 'b', 'b', 'b']
     """
 
-    function_ = fitted_attribute("details")
+    p: float = 2.0
+    gamma: float = 0.0
+    center: bool = True
 
-    def __init__(
-        self,
-        n_neighbors: NeighborCount = DEFAULT_K,
-        *,
-        p: float = 2.0,
-        gamma: float = 0.0,
-        center: bool = True,
-        unlabeled: Any = -1,
-        affinity: str = "nearest_neighbors",
-        weights: str = "gaussian",
-        mutual: bool = False,
-        metric: Metric = "euclidean",
-        neighbors: str = "auto",
-        n_jobs: int | None = -1,
-        progress: bool | None = None,
-    ) -> None:
-        super().__init__(
-            n_neighbors, unlabeled, affinity, weights, mutual, metric, neighbors, n_jobs, progress
-        )
-        self.p = p
-        self.gamma = gamma
-        self.center = center
+    function_ = fitted_attribute("details")
 
     def _check_parameters(self) -> None:
         check_number("p", self.p, 1)

@@ -15,23 +15,23 @@ _TOLERANCE, _MARGINAL_TOLERANCE, _VARIANCE_TOLERANCE = 1e-3, 1e-6, 3e-2
 _VARIANCE_DRAWS = 16
 
 
-def covariance_factor(prior: Prior | Expansion, vertices: Integers, sharpness: Floats) -> Floats:
+def covariance_factor(prior: Prior | Expansion, vertices: Integers, fidelity: Floats) -> Floats:
     """F with F Fᵀ the posterior's covariance within the span of the prior's basis."""
-    seen = np.sqrt(sharpness[:, None]) * prior.basis[vertices]
+    seen = np.sqrt(fidelity[:, None]) * prior.basis[vertices]
     return prior.basis @ inverse_root(seen, prior.stiffness)
 
 
 class DensePosterior:
-    """The posterior of an expansion, given observations of this `sharpness` at its vertices."""
+    """The posterior of an expansion, given observations of this `fidelity` at its vertices."""
 
-    def __init__(self, prior: Expansion, sharpness: Floats) -> None:
-        self._prior, self.vertices, self._sharpness = prior, prior.vertices, sharpness
-        self._factor = covariance_factor(prior, prior.vertices, sharpness)
+    def __init__(self, prior: Expansion, fidelity: Floats) -> None:
+        self._prior, self.vertices, self._fidelity = prior, prior.vertices, fidelity
+        self._factor = covariance_factor(prior, prior.vertices, fidelity)
 
     def mean(self, observed: Floats) -> Floats:
         """The mean, for each column of values observed at the vertices."""
         factor = self._factor
-        return factor @ (factor[self.vertices].T @ (self._sharpness[:, None] * observed))
+        return factor @ (factor[self.vertices].T @ (self._fidelity[:, None] * observed))
 
     def draw(self, count: int, generator: np.random.Generator) -> Floats:
         """Independent deviations from the mean, in columns."""
@@ -56,13 +56,13 @@ class DensePosterior:
 class IterativePosterior:
     """What `DensePosterior` offers, by conjugate gradients, for any number of labels."""
 
-    def __init__(self, precision: Precision, sharpness: Floats, workers: Workers) -> None:
-        self._prior, self.vertices, self._sharpness = precision.prior, precision.vertices, sharpness
-        self._workers, self._solve_block = workers, precision.solver(sharpness, workers)
+    def __init__(self, precision: Precision, fidelity: Floats, workers: Workers) -> None:
+        self._prior, self.vertices, self._fidelity = precision.prior, precision.vertices, fidelity
+        self._workers, self._solve_block = workers, precision.solver(fidelity, workers)
 
     def mean(self, observed: Floats) -> Floats:
         sources = np.zeros((len(self._prior.basis), observed.shape[1]))
-        sources[self.vertices] = self._sharpness[:, None] * observed
+        sources[self.vertices] = self._fidelity[:, None] * observed
         return self._solve(sources, _TOLERANCE)
 
     def draw(
@@ -72,22 +72,22 @@ class IterativePosterior:
         white = generator.standard_normal((len(self._prior.basis), count))
         root = self._prior.power(self._prior.alpha / 2, self._workers)
         noise = map_blocks(root, [white], self._workers, "noise")
-        deviation = np.sqrt(self._sharpness)[:, None]
+        deviation = np.sqrt(self._fidelity)[:, None]
         noise[self.vertices] += deviation * generator.standard_normal((len(deviation), count))
         return self._solve(noise, tolerance)
 
     def variance(self, generator: np.random.Generator) -> Floats:
-        basis, vertices, sharpness = self._prior.basis, self.vertices, self._sharpness
-        factor = covariance_factor(self._prior, vertices, sharpness)
+        basis, vertices, fidelity = self._prior.basis, self.vertices, self._fidelity
+        factor = covariance_factor(self._prior, vertices, fidelity)
         draws = self.draw(_VARIANCE_DRAWS, generator, _VARIANCE_TOLERANCE)
         rough = draws - basis @ (basis.T @ draws)
-        expected = rough - factor @ (factor[vertices].T @ (sharpness[:, None] * rough[vertices]))
+        expected = rough - factor @ (factor[vertices].T @ (fidelity[:, None] * rough[vertices]))
         return np.einsum("ij,ij->i", factor, factor) + np.mean(expected**2, axis=1)
 
     def marginal_prior(self) -> Floats:
         solve = partial(self._solve, tolerance=_MARGINAL_TOLERANCE)
         covariance = covariance_on(self.vertices, solve, len(self._prior.basis), self._workers)
-        return np.linalg.inv(covariance) - np.diag(self._sharpness)
+        return np.linalg.inv(covariance) - np.diag(self._fidelity)
 
     def _solve(self, sources: Floats, tolerance: float) -> Floats:
         solve = partial(self._solve_block, tolerance=tolerance)
@@ -97,8 +97,8 @@ class IterativePosterior:
 Posterior = DensePosterior | IterativePosterior
 
 
-def condition(prior: Expansion | Precision, sharpness: Floats, workers: Workers) -> Posterior:
+def condition(prior: Expansion | Precision, fidelity: Floats, workers: Workers) -> Posterior:
     """The posterior, given observations of this precision at the labelled vertices."""
     if isinstance(prior, Expansion):
-        return DensePosterior(prior, sharpness)
-    return IterativePosterior(prior, sharpness, workers)
+        return DensePosterior(prior, fidelity)
+    return IterativePosterior(prior, fidelity, workers)

@@ -1,9 +1,9 @@
 """Solves with the prior's precision plus that of observations at the labelled vertices.
 
-Conjugate gradients need a guess at the covariance. Here it is that of a like model, in which u is
-a sum of the lowest eigenvectors and a rough part whose covariance R is a polynomial. A label pins
-its vertex far more firmly than R does, and each such spike costs iterations. Up to a limit the
-spikes are therefore allowed for exactly, by Woodbury's identity.
+The preconditioner of conjugate gradients is the covariance of a simpler model, in which u is a
+smooth part, spanned by the lowest eigenvectors, plus a rough part whose covariance is a polynomial
+in the Laplacian. Each label changes that covariance by rank one, which would cost iterations, so
+up to a limit the labels are included exactly, by Woodbury's identity.
 """
 
 from collections.abc import Callable
@@ -18,39 +18,39 @@ from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.lanes import LANES, zeros
 from knncut.runtime.workers import Workers, blocks
 
-_FEW_SPIKES, _MAX_SPIKES = 150, 1000
-# Subtracting a spike cancels digits, so this share of its variance stays.
+_FEW_LABELS, _MAX_WOODBURY = 150, 1000
+# Woodbury's subtraction cancels digits, so each label keeps this share of its variance.
 _JITTER = 1e-9
 _MIN_ROUGHNESS = 1e-12
 
 
 class Precision:
-    """(Δ + τ²)^α + diag(sharpness), for any sharpness that lies on the `vertices`."""
+    """(Δ + τ²)^α + diag(fidelity), for any fidelity that lies on the `vertices`."""
 
     def __init__(self, prior: Prior, vertices: Integers, workers: Workers) -> None:
         self.prior, self.vertices = prior, vertices
         self._rough_covariance = None
-        if len(vertices) <= _MAX_SPIKES:
+        if len(vertices) <= _MAX_WOODBURY:
             self._rough_covariance = covariance_on(
                 vertices, prior.rough_inverse(0.0, workers), len(prior.basis), workers
             )
             self._rough_covariance[np.diag_indices(len(vertices))] *= 1 + _JITTER
 
-    def solver(self, sharpness: Floats, workers: Workers) -> Callable[..., Floats]:
-        """A function of a block and a tolerance. Each lane may have a sharpness of its own."""
-        vertices, stiffen = self.vertices, self.prior.power(self.prior.alpha, workers)
-        precondition = self._preconditioner(sharpness, workers)
+    def solver(self, fidelity: Floats, workers: Workers) -> Callable[..., Floats]:
+        """A function of a block and a tolerance. Each lane may have a fidelity of its own."""
+        vertices, apply_prior = self.vertices, self.prior.power(self.prior.alpha, workers)
+        precondition = self._preconditioner(fidelity, workers)
 
         def observe(u: Floats) -> Floats:
-            return np.ascontiguousarray((sharpness.T * u[vertices].T).T)
+            return np.ascontiguousarray((fidelity.T * u[vertices].T).T)
 
         def multiply(u: Floats) -> Floats:
-            image = stiffen(u)
+            image = apply_prior(u)
             image[vertices] += observe(u)
             return image
 
         def allowance(tolerance: float, u: Floats, energy: Floats) -> Floats:
-            # Firm labels hold nearly all the energy, but the prior's share is what must be right.
+            # Precise labels hold nearly all the energy, but the error must be small in the rest.
             roughness = energy - dots(u[vertices], observe(u))
             return tolerance**2 * np.maximum(roughness, _MIN_ROUGHNESS * energy)
 
@@ -60,45 +60,47 @@ class Precision:
 
         return solve
 
-    def _preconditioner(self, sharpness: Floats, workers: Workers) -> Operator:
+    def _preconditioner(self, fidelity: Floats, workers: Workers) -> Operator:
         prior, vertices, covariance = self.prior, self.vertices, self._rough_covariance
         # A factorisation for each lane must not cost more than the passes over the graph it saves.
-        if sharpness.ndim == 2 and len(vertices) ** 2 > max(2 * prior.n_arcs, _FEW_SPIKES**2):
+        if fidelity.ndim == 2 and len(vertices) ** 2 > max(2 * prior.n_arcs, _FEW_LABELS**2):
             covariance = None
-        smooth, floor = prior.smooth, 0.0
+        smooth, shift = prior.smooth, 0.0
         if covariance is None:
-            # Many labels act as if spread over all the vertices. One cannot pin its surroundings
-            # more firmly than the prior ties them to it.
-            firm = np.minimum(sharpness.T, prior.tie[vertices])
-            floor = firm.sum(axis=-1).mean() / len(smooth)
-        rough_inverse = prior.rough_inverse(floor, workers)
-        # These are stacks, with a matrix for each sharpness.
-        whiten = np.sqrt(np.atleast_2d(sharpness.T))[..., None]
+            # Many labels act like a constant on the diagonal. A label can constrain its neighbours
+            # no more than the prior couples them to it, so each one's part is capped.
+            capped = np.minimum(fidelity.T, prior.diagonal[vertices])
+            shift = capped.sum(axis=-1).mean() / len(smooth)
+        rough_inverse = prior.rough_inverse(shift, workers)
+        # These are stacks, with a matrix for each fidelity.
+        whiten = np.sqrt(np.atleast_2d(fidelity.T))[..., None]
         if covariance is None:
             seen = whiten * smooth[vertices]
         else:
             whiten = np.array([_whiten(covariance, each[:, 0]) for each in whiten])
             seen = whiten @ smooth[vertices]
         root = inverse_root(seen, prior.stiffness[: smooth.shape[1]])
-        # Only its labels hold the constant of a component that is too small to be in the basis.
-        loose, sizes = prior.left_out, np.bincount(prior.component)
-        held = sum_rows(np.ascontiguousarray(sharpness), prior.component[vertices], len(loose))
-        slack = loose / (held.T + sizes * prior.tau ** (2 * prior.alpha))
+        # A component too small to be in the basis has its constant solved for separately.
+        omitted, sizes = prior.left_out, np.bincount(prior.component)
+        label_totals = sum_rows(
+            np.ascontiguousarray(fidelity), prior.component[vertices], len(omitted)
+        )
+        variances = omitted / (label_totals.T + sizes * prior.tau ** (2 * prior.alpha))
 
         def precondition(residual: Floats) -> Floats:
             rough, along = rough_inverse(residual), _stack(smooth.T @ residual)
             if covariance is None:
                 modes = root @ (root.mT @ along)
             else:
-                surprise = whiten @ _stack(rough[vertices])
-                modes = root @ (root.mT @ (along - seen.mT @ surprise))
-                relieved = residual.copy()
-                relieved[vertices] -= _unstack(whiten.mT @ (surprise + seen @ modes))
-                rough = rough_inverse(relieved)
+                innovation = whiten @ _stack(rough[vertices])
+                modes = root @ (root.mT @ (along - seen.mT @ innovation))
+                corrected = residual.copy()
+                corrected[vertices] -= _unstack(whiten.mT @ (innovation + seen @ modes))
+                rough = rough_inverse(corrected)
             rough += smooth @ _unstack(modes)
-            if loose.any():
-                totals = sum_rows(residual, prior.component, len(loose))
-                rough += (totals.T * slack).T[prior.component]
+            if omitted.any():
+                totals = sum_rows(residual, prior.component, len(omitted))
+                rough += (totals.T * variances).T[prior.component]
             return rough
 
         return precondition
@@ -113,10 +115,10 @@ def _unstack(stack: Floats) -> Floats:
     return stack[0, :, 0] if len(stack) == 1 else stack[..., 0].T
 
 
-def _whiten(covariance: Floats, root_sharpness: Floats) -> Floats:
-    """W with Wᵀ W = (covariance + diag(1 / sharpness))⁻¹."""
-    scaled = root_sharpness[:, None] * covariance * root_sharpness + np.eye(len(covariance))
-    return linalg.lapack.dtrtri(linalg.cholesky(scaled), overwrite_c=True)[0].T * root_sharpness
+def _whiten(covariance: Floats, root_fidelity: Floats) -> Floats:
+    """W with Wᵀ W = (covariance + diag(1 / fidelity))⁻¹."""
+    scaled = root_fidelity[:, None] * covariance * root_fidelity + np.eye(len(covariance))
+    return linalg.lapack.dtrtri(linalg.cholesky(scaled), overwrite_c=True)[0].T * root_fidelity
 
 
 def inverse_root(observations: Floats, stiffness: Floats) -> Floats:

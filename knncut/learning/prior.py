@@ -34,8 +34,8 @@ class Prior:
 
     `basis` has orthonormal eigenvectors in its columns, and `stiffness` their precisions. It is
     `complete` if they span everything. `smooth` is its first columns: the constants of all
-    components but those `left_out`, and `n_modes` more. `tie` is about the precision of a vertex
-    given the others. Δ's positive eigenvalues lie between `gap` and `top`.
+    components but those `left_out`, and `n_modes` more. `diagonal` is about the precision's
+    diagonal. Δ's positive eigenvalues lie between `gap` and `top`.
     """
 
     def __init__(
@@ -66,7 +66,7 @@ class Prior:
         self.component, self.left_out = task.component, np.ones(len(sizes), dtype=bool)
         self.left_out[largest] = False
         self.smooth = self.basis[:, : len(largest) + n_modes]
-        self.tie = (degree + self.tau**2) ** alpha
+        self.diagonal = (degree + self.tau**2) ** alpha
         # Chebyshev's recurrence wants a spectrum that is centred on 0.
         level, shift = (
             level_of(task.edges, degree, ones, ones),
@@ -96,16 +96,16 @@ class Prior:
             self._apply(polynomial, block, workers) + vectors @ (block.T @ vectors * errors).T
         )
 
-    def rough_inverse(self, floor: float, workers: Workers) -> Operator:
-        """A positive definite operator that is near ((Δ + τ²)^α + floor)⁻¹ past `smooth`."""
+    def rough_inverse(self, extra: float, workers: Workers) -> Operator:
+        """A positive definite operator that is near ((Δ + τ²)^α + extra)⁻¹ past `smooth`."""
         least = self.stiffness[self.smooth.shape[1] - 1] or 1.0
-        # Whole doublings let Newton's steps share their polynomials.
-        floor = least * 2.0 ** round(np.log2(max(floor / least, 1)))
-        floor = max(floor, (self.top / _MAX_INVERTED_RANGE) ** self.alpha)
+        # Rounding to a power of two lets Newton's steps share their polynomials.
+        extra = least * 2.0 ** round(np.log2(max(extra / least, 1)))
+        extra = max(extra, (self.top / _MAX_INVERTED_RANGE) ** self.alpha)
         n_factors = int(np.ceil(self.alpha / 2))
         factor = self._fit(
-            ("inverse", floor),
-            lambda x: ((x + self.tau**2) ** self.alpha + floor) ** (-1 / n_factors),
+            ("inverse", extra),
+            lambda x: ((x + self.tau**2) ** self.alpha + extra) ** (-1 / n_factors),
             0.0,
             _INVERSE_ERROR,
         )
@@ -140,7 +140,7 @@ class Prior:
         )
 
     def _apply(self, polynomial: Chebyshev, block: Floats, workers: Workers) -> Floats:
-        """Clenshaw's recurrence. Its last step takes half the usual share."""
+        """Clenshaw's recurrence. Its last step has half the usual factor."""
         last, older, scale = zeros(block.shape), zeros(block.shape), 4 / self.top
         np.multiply(block, polynomial.coef[-1], out=last)
         for degree in reversed(range(polynomial.degree())):

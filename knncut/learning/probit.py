@@ -47,15 +47,15 @@ class Probit:
 def find_mode(prior: Expansion | Precision, probit: Probit, workers: Workers) -> Floats:
     """The MAP of each class. Under an expansion it is found at the labelled vertices alone."""
     if isinstance(prior, Precision):
-        stiffen, size = prior.prior.power(prior.prior.alpha, workers), len(prior.prior.basis)
+        apply_prior, size = prior.prior.power(prior.prior.alpha, workers), len(prior.prior.basis)
 
         def solve(curvature: Floats, force: Floats) -> Floats:
             return prior.solver(curvature, workers)(force, _STEP_TOLERANCE)
 
-        return _newton(probit, size, prior.vertices, stiffen, solve, workers)
-    size, stiffen = len(prior.vertices), prior.marginal_precision.__matmul__
+        return _newton(probit, size, prior.vertices, apply_prior, solve, workers)
+    size, apply_prior = len(prior.vertices), prior.marginal_precision.__matmul__
     return prior.interpolate(
-        _newton(probit, size, np.arange(size), stiffen, prior.solve_marginal, workers)
+        _newton(probit, size, np.arange(size), apply_prior, prior.solve_marginal, workers)
     )
 
 
@@ -63,11 +63,11 @@ def _newton(
     probit: Probit,
     size: int,
     vertices: Integers,
-    stiffen: Operator,
+    apply_prior: Operator,
     solve: Callable[[Floats, Floats], Floats],
     workers: Workers,
 ) -> Floats:
-    """`stiffen` multiplies by the prior's precision, and `solve` inverts it plus a curvature."""
+    """`apply_prior` multiplies by the prior's precision; `solve` inverts it plus a curvature."""
 
     def descend(inside: Floats, outside: Floats) -> Floats:
         labels = Probit(inside, outside, probit.gamma)
@@ -84,7 +84,7 @@ def _newton(
         force = -pull
         force[vertices] -= slope
         step = solve(curvature, force)
-        step_pull, decrement = stiffen(step), dots(force, step)
+        step_pull, decrement = apply_prior(step), dots(force, step)
         roughness, rate, bend = dots(u, pull), dots(step, pull), dots(step, step_pull)
 
         def energy(stride: Floats) -> Floats:

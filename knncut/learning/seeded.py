@@ -1,19 +1,18 @@
 """Classification by a seeded cut."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from knncut.api import default_objective
-from knncut.graph.build import DEFAULT_K, NeighborCount
 from knncut.graph.graph import Graph
 from knncut.learning.base import GraphClassifier, Learnt
 from knncut.learning.centering import one_hot
 from knncut.learning.seeded_cut import seeded_cut
 from knncut.learning.task import Task
 from knncut.objectives.objective import check_objective
-from knncut.points.metrics import Metric
 from knncut.runtime.arrays import Array, Floats
 from knncut.runtime.checks import RandomState, check_choice, check_seed
 from knncut.runtime.workers import Workers
@@ -21,6 +20,7 @@ from knncut.solvers.multilevel.effort import EFFORTS
 from knncut.solvers.problem import Settings
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SeededCutClassifier(GraphClassifier):
     """Classify by a balanced cut of the graph that holds each labelled row in its class.
 
@@ -71,30 +71,10 @@ class SeededCutClassifier(GraphClassifier):
     True
     """
 
-    def __init__(
-        self,
-        n_neighbors: NeighborCount = DEFAULT_K,
-        *,
-        proportions: Any = None,
-        objective: str | None = None,
-        effort: str = "standard",
-        unlabeled: Any = -1,
-        affinity: str = "nearest_neighbors",
-        weights: str = "gaussian",
-        mutual: bool = False,
-        metric: Metric = "euclidean",
-        neighbors: str = "auto",
-        random_state: RandomState = 0,
-        n_jobs: int | None = -1,
-        progress: bool | None = None,
-    ) -> None:
-        super().__init__(
-            n_neighbors, unlabeled, affinity, weights, mutual, metric, neighbors, n_jobs, progress
-        )
-        self.proportions = proportions
-        self.objective = objective
-        self.effort = effort
-        self.random_state = random_state
+    proportions: Any = None
+    objective: str | None = None
+    effort: str = "standard"
+    random_state: RandomState = 0
 
     def _check_parameters(self) -> None:
         check_choice("effort", self.effort, EFFORTS)

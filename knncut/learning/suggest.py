@@ -7,33 +7,40 @@ from knncut.learning.task import Task
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.workers import Workers
 
-# A label tells much about the vertices next to it, which a few smooth eigenvectors do not show.
+# A label says much about its neighbours, which smooth eigenvectors miss, so they count for less.
 _NEIGHBOR_DISCOUNT = 0.5
 _MIN_NOISE_SHARE = 0.01
 
 
 def most_informative(
-    task: Task, factor: Floats, label_variance: Floats, doubt: Floats, count: int, workers: Workers
+    task: Task,
+    factor: Floats,
+    label_variance: Floats,
+    uncertainty: Floats,
+    count: int,
+    workers: Workers,
 ) -> Integers:
-    """Pick doubtful vertices greedily, each to remove the most variance from the doubtful ones.
+    """Pick uncertain vertices greedily, each to remove the most variance from the uncertain ones.
 
     The covariance is `factor` times its transpose, and the rest of `label_variance` is noise. A
     Gaussian's covariance does not depend on what a label turns out to be, so each pick can allow
     for the ones before it.
     """
-    gram = factor.T @ ((task.copies * doubt / label_variance)[:, None] * factor)
+    gram = factor.T @ ((task.copies * uncertainty / label_variance)[:, None] * factor)
     variance = np.einsum("ij,ij->i", factor, factor)
     noise = np.maximum(label_variance - variance, _MIN_NOISE_SHARE * label_variance)
     benefit = np.einsum("ij,ij->i", factor @ gram, factor)
     # The covariance after the picks so far is factor @ remaining @ factor.T.
     remaining = np.eye(factor.shape[1])
-    eligible, doubt, edges = ~task.labeled, doubt.copy(), task.edges
+    eligible, uncertainty, edges = ~task.labeled, uncertainty.copy(), task.edges
     picks = np.empty(min(count, eligible.sum()), dtype=np.int64)
     for index in workers.track(range(len(picks)), len(picks), "choosing"):
-        gain = np.where(eligible, doubt * benefit / (variance + noise), -np.inf)
+        gain = np.where(eligible, uncertainty * benefit / (variance + noise), -np.inf)
         best = picks[index] = gain.argmax()
         eligible[best] = False
-        doubt[edges.indices[edges.indptr[best] : edges.indptr[best + 1]]] *= _NEIGHBOR_DISCOUNT
+        uncertainty[edges.indices[edges.indptr[best] : edges.indptr[best + 1]]] *= (
+            _NEIGHBOR_DISCOUNT
+        )
         learnt = remaining @ factor[best]
         learnt /= np.sqrt(learnt @ factor[best] + noise[best])
         shared, weighted = factor @ learnt, factor @ (remaining @ (gram @ learnt))

@@ -1,11 +1,11 @@
 """Classification by empirical risk plus total variation."""
 
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from knncut.estimators.fitted import fitted_attribute
-from knncut.graph.build import DEFAULT_K, NeighborCount
 from knncut.graph.graph import Graph
 from knncut.learning.base import FittedClassifier, GraphClassifier, Learnt
 from knncut.learning.centering import one_hot
@@ -14,7 +14,6 @@ from knncut.learning.task import Task
 from knncut.learning.validation import best_of_noisy, draw_folds, without_labels
 from knncut.learning.wide_vote import WideVote
 from knncut.objectives.variation import gtv, total_variation
-from knncut.points.metrics import Metric
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.checks import RandomState, check_number, check_seed, warn
 from knncut.runtime.workers import Workers
@@ -27,12 +26,13 @@ _MIN_LABELS_PER_CLASS = 10
 _STRANDED_SHARE = 0.1
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TVClassifier(GraphClassifier):
     """Classify by minimising the share of wrong labels plus `lam` times the total variation.
 
-    This is the classifier for many labels, some of them wrong. For two classes one minimum cut
-    finds the exact minimiser of (1/q) Σ |u_i - y_i| + lam GTV(u), over the q labelled rows. For
-    more, an edge counts once where the class changes, and classes expand in turn by minimum cuts.
+    This is the classifier for many labels, some of them wrong. Classes expand in turn by minimum
+    cuts. For two, that finds the exact minimiser of (1/q) Σ |u_i - y_i| + lam GTV(u), over the q
+    labelled rows. For more, an edge counts once where the class changes.
     It warns when the labels are too few: the minimiser then merely cuts them out.
 
     A new point gets a vote of the labels around it, in which the minimiser counts for 15 labels.
@@ -81,30 +81,11 @@ class TVClassifier(GraphClassifier):
     True
     """
 
-    lam_ = fitted_attribute("details")
+    lam: float | None = None
+    dim: float | Literal["auto"] | None = None
+    random_state: RandomState = 0
 
-    def __init__(
-        self,
-        n_neighbors: NeighborCount = DEFAULT_K,
-        *,
-        lam: float | None = None,
-        dim: float | Literal["auto"] | None = None,
-        unlabeled: Any = -1,
-        affinity: str = "nearest_neighbors",
-        weights: str = "gaussian",
-        mutual: bool = False,
-        metric: Metric = "euclidean",
-        neighbors: str = "auto",
-        random_state: RandomState = 0,
-        n_jobs: int | None = -1,
-        progress: bool | None = None,
-    ) -> None:
-        super().__init__(
-            n_neighbors, unlabeled, affinity, weights, mutual, metric, neighbors, n_jobs, progress
-        )
-        self.lam = lam
-        self.dim = dim
-        self.random_state = random_state
+    lam_ = fitted_attribute("details")
 
     def _check_parameters(self) -> None:
         if self.lam is not None:
@@ -119,10 +100,8 @@ class TVClassifier(GraphClassifier):
         potts = Potts(task.edges, task.votes, workers)
         potts.minimize(price)
         _warn_if_few(task, potts.labels)
-        return one_hot(potts.labels, task.n_classes), (
-            float(self.lam or price / price_per_lam),
-            price,
-        )
+        lam = float(self.lam or price / price_per_lam)
+        return one_hot(potts.labels, task.n_classes), (lam, price)
 
     def _finish(self, fitted: FittedClassifier, task: Task) -> WideVote:
         lam, price = fitted.details

@@ -18,7 +18,7 @@ def exact(request, monkeypatch):
     if request.param.endswith("labels"):
         monkeypatch.setattr(bayesian, "_MAX_EXPANDED", 0)
     if request.param == "many labels":
-        monkeypatch.setattr(precision, "_MAX_SPIKES", 0)
+        monkeypatch.setattr(precision, "_MAX_WOODBURY", 0)
     return request.param == "dense"
 
 
