@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.optimize import minimize
 from scipy.sparse.csgraph import connected_components, laplacian
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
 from scipy.special import log_ndtr
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.semi_supervised import LabelSpreading
-from threadpoolctl import threadpool_limits
 
 import knncut
 
@@ -31,44 +29,6 @@ def graphlearning(method: str, graph: knncut.Graph, y: np.ndarray, **options: An
 
     model = getattr(ssl, method)(sparse.csr_matrix(graph.adjacency), **options)
     return model.fit_predict(np.flatnonzero(y >= 0), y[y >= 0])
-
-
-def poisson_mbo(graph: knncut.Graph, y: np.ndarray) -> np.ndarray:
-    """GraphLearning's PoissonMBO, told that the classes are of one size."""
-    return graphlearning("poisson_mbo", graph, y, class_priors=np.ones(y.max() + 1) / (y.max() + 1))
-
-
-def suggest_by_variance(graph: knncut.Graph, y: np.ndarray, count: int) -> np.ndarray:
-    """GraphLearning's variance minimisation, on 50 eigenvectors as its manual has it."""
-    import graphlearning as gl
-
-    values, vectors = gl.graph(sparse.csr_matrix(graph.adjacency)).eigen_decomp("normalized", k=50)
-    gain = gl.active_learning.var_opt(np.diag(1 / (values + 1e-11)), vectors)
-    gain.update(np.flatnonzero(y >= 0), None)
-    candidates, picks = np.flatnonzero(y < 0), []
-    for _ in range(count):
-        picks.append(candidates[gain.compute(None, candidates).argmax()])
-        gain.update(picks[-1:], None)
-    return np.array(picks)
-
-
-def lbfgs(graph: knncut.Graph, y: np.ndarray, p: float) -> np.ndarray:
-    """Two classes by the p-Laplacian with hard labels, from the solution at p = 2."""
-    upper, free = sparse.triu(graph.adjacency, format="coo"), y < 0
-    u = knncut.PLaplaceClassifier().fit(graph, y).function_
-    scale = knncut.total_variation(graph, u, p)
-
-    def energy(values: np.ndarray) -> tuple[float, np.ndarray]:
-        u[free] = values
-        jump = u[upper.row] - u[upper.col]
-        flow = upper.data * np.abs(jump) ** (p - 1) * np.sign(jump) / scale
-        gradient = np.bincount(upper.row, flow, len(u)) - np.bincount(upper.col, flow, len(u))
-        return flow @ jump, p * gradient[free]
-
-    limits = {"ftol": 1e-6, "gtol": 0, "maxiter": 2000}
-    with threadpool_limits(1):
-        u[free] = minimize(energy, u[free], jac=True, method="L-BFGS-B", options=limits).x
-    return 1 * (u > u.mean())
 
 
 def best_k(X: np.ndarray, y: np.ndarray, n_held_out: int = 4000) -> int:
@@ -92,7 +52,7 @@ def _factorize(matrix: sparse.sparray) -> Any:
     return splu(sparse.csc_array(matrix), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
 
 
-def draw_by_lu(
+def _draw_by_lu(
     graph: knncut.Graph, y: np.ndarray, tau: float, n_draws: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The Gaussian posterior's mean for each class at alpha = 2, and deviations from it."""
@@ -116,7 +76,7 @@ def _default_tau(graph: knncut.Graph) -> float:
 
 def classify_by_lu(graph: knncut.Graph, y: np.ndarray) -> np.ndarray:
     """The Gaussian MAP, and draws for its deviations."""
-    return draw_by_lu(graph, y, _default_tau(graph), _N_DRAWS)[0].argmax(axis=1)
+    return _draw_by_lu(graph, y, _default_tau(graph), _N_DRAWS)[0].argmax(axis=1)
 
 
 def probit_by_lu(graph: knncut.Graph, y: np.ndarray) -> np.ndarray:
@@ -137,12 +97,3 @@ def probit_by_lu(graph: knncut.Graph, y: np.ndarray) -> np.ndarray:
             if np.abs(z - before).max() < 1e-2:
                 break
     return factor.solve(half @ pulls.T).argmax(axis=1)
-
-
-def stay_by_products(adjacency: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
-    """The chance that three random steps stay in the cluster."""
-    staying = inside = 1.0 * (labels[:, None] == np.arange(labels.max() + 1))
-    share = inside / adjacency.sum(axis=1)[:, None]
-    for _ in range(3):
-        staying = share * (adjacency @ staying)
-    return staying.sum(axis=1)

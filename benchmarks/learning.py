@@ -13,13 +13,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import make_moons
+from sklearn.datasets import make_blobs, make_moons
 from sklearn.neighbors import NearestNeighbors
 
 import knncut
 from benchmarks.data import Data
-from benchmarks.label_peers import KNN_GRID, graphlearning
-from benchmarks.measure import timed
+from benchmarks.label_peers import (
+    KNN_GRID,
+    classify_by_lu,
+    graphlearning,
+    knn_denoise,
+    probit_by_lu,
+)
+from benchmarks.measure import duration, markdown, timed
 
 Learner = Callable[[knncut.Graph, np.ndarray], np.ndarray]
 
@@ -193,6 +199,37 @@ def suggest(options: Any) -> None:
         )
 
 
+def growth(data: Data, scale: float = 1.0) -> str:
+    """A table of the slower learners' times at two sizes, and their peers' at one."""
+
+    def denoising(n_rows: int) -> tuple[Any, ...]:
+        X, truth = make_blobs(n_rows, 3, centers=2, cluster_std=3, random_state=3)
+        y = truth ^ (np.random.default_rng(3).random(n_rows) < 0.2)
+        return knncut.TVClassifier(), partial(knn_denoise, k=None), X, y
+
+    def posterior(noise: str, n_classes: int, spread: float, n_rows: int) -> tuple[Any, ...]:
+        X, truth = make_blobs(n_rows, 3, centers=n_classes, cluster_std=spread, random_state=3)
+        y = some_labels(truth, 3 if n_classes == 2 else 1, seed=0)
+        peer = classify_by_lu if noise == "gaussian" else probit_by_lu
+        return knncut.BayesianGraphClassifier(noise=noise), peer, knncut.knn_graph(X), y
+
+    jobs = {
+        ("`TVClassifier`, 2 classes", "k-NN, k tuned", 50_000): denoising,
+        ("Bayesian, 2 classes", "sparse LU", 20_000): partial(posterior, "gaussian", 2, 3.0),
+        ("Probit, 200 classes", "sparse LU, MAP alone", 10_000): partial(
+            posterior, "probit", 200, 0.6
+        ),
+    }
+    rows = []
+    for (name, peer_name, size), prepare in jobs.items():
+        model, peer, *small = prepare(n_rows := int(scale * size))
+        seconds, peer_seconds = timed(model.fit, *small, repeats=3)[1], timed(peer, *small)[1]
+        ratio = timed(model.fit, *prepare(10 * n_rows)[2:])[1] / seconds
+        against = f"{peer_name}: {duration(peer_seconds)}"
+        rows.append([name, f"{n_rows:,}", duration(seconds), against, f"{ratio:.0f}×"])
+    return markdown(["In 3-D", "Rows", "Time", "Peer", "Ten times the rows"], rows)
+
+
 SECTIONS = {section.__name__: section for section in (seeded, plaplace, tv, bayesian, suggest)}
 
 
@@ -204,7 +241,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=["optdigits", "usps", "mnist"])
     parser.add_argument("--shapes", nargs="+", default=["wave", "ball", "moons"])
     parser.add_argument("--tv-neighbors", type=int, default=10)
-    parser.add_argument("--tv-weights", default="binary")
+    parser.add_argument("--tv-weights", default="gaussian")
     parser.add_argument("--labels", nargs="+", type=int, help="labels for each class")
     parser.add_argument("--only", nargs="+", help="the learners to run, by their printed names")
     parser.add_argument("--draws", type=int, default=10)

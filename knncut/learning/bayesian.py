@@ -116,6 +116,11 @@ class BayesianGraphClassifier(GraphClassifier):
     tau_ : float
     graph_ : Graph
 
+    References
+    ----------
+    Bertozzi, Luo, Stuart and Zygalakis, "Uncertainty quantification in graph-based classification
+    of high dimensional data", SIAM/ASA Journal on Uncertainty Quantification, 2018.
+
     Examples
     --------
     >>> import knncut, networkx

@@ -8,7 +8,7 @@ that span is a basis, which takes two multigrid solves for each label.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
@@ -20,6 +20,7 @@ from knncut.linalg.iterative import ConvergenceError, Operator, conjugate_gradie
 from knncut.linalg.kernels import multiply
 from knncut.linalg.multigrid import Multigrid
 from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.checks import check_memory
 from knncut.runtime.lanes import LANES, map_blocks, zeros
 from knncut.runtime.workers import Workers
 
@@ -31,6 +32,7 @@ _TOLERANCE, _MAX_INVERTED = 3e-3, 300
 _MAX_SLACK = 1e5
 # At τ = 0 the prior on constants is flat, and this share of the next precision stands for that.
 _FLAT = 1e-12
+_BYTES_PER_ENTRY = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +82,17 @@ def expand(task: Task, prior: Prior, seed: int, workers: Workers) -> Expansion:
     vertices = np.flatnonzero(task.labeled)
     if prior.complete:
         return Expansion(prior.basis, prior.stiffness, vertices)
-    root = partial(_map_columns, _covariance_root(task, prior, workers), workers)
     n_random = _RANDOM_DIRECTIONS + -len(vertices) % LANES
+    check_memory(
+        _BYTES_PER_ENTRY * task.n_vertices * (len(vertices) + n_random),
+        f"The posterior of {len(vertices):,} labels on {task.n_vertices:,} points",
+        "PLaplaceClassifier needs less.",
+    )
+    apply_root = _covariance_root(task, prior, workers)
+
+    def root(columns: Floats) -> Floats:
+        return map_blocks(apply_root, [columns], workers, "posterior")
+
     sources = np.zeros((task.n_vertices, len(vertices) + n_random), order="F")
     sources[vertices, np.arange(len(vertices))] = 1
     noise = np.random.default_rng(seed).standard_normal((task.n_vertices, n_random))
@@ -99,10 +110,6 @@ def expand(task: Task, prior: Prior, seed: int, workers: Workers) -> Expansion:
     return Expansion(np.hstack([constants, root(span)]), stiffness, vertices, remainder)
 
 
-def _map_columns(operator: Operator, workers: Workers, columns: Floats) -> Floats:
-    return map_blocks(operator, [columns], workers, "posterior")
-
-
 def _covariance_root(task: Task, prior: Prior, workers: Workers) -> Operator:
     """G, but for the components' constants, which it sends to 0."""
     shift = np.full(task.n_vertices, max(prior.tau**2, 1e-6 * prior.gap))
@@ -112,11 +119,10 @@ def _covariance_root(task: Task, prior: Prior, workers: Workers) -> Operator:
     depth = min(sum(len(grid.absorption) > _MAX_INVERTED for grid in grids), len(grids) - 1)
     system = Multigrid(grids[: depth + 1], hierarchy.groups[:depth], _MAX_INVERTED)
     means = task.by_component(1 / np.bincount(task.component)[task.component])
+    least = prior.gap + prior.tau**2
 
     def centered(block: Floats) -> Floats:
         return block - (means @ block)[task.component]
-
-    least = prior.gap + prior.tau**2
 
     def laplacian(block: Floats) -> Floats:
         workers.checkpoint()

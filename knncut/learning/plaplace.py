@@ -51,6 +51,11 @@ class PLaplaceClassifier(GraphClassifier):
         The centred functions, scaled to add up to 1. They are not calibrated probabilities.
     graph_ : Graph
 
+    References
+    ----------
+    Slepčev and Thorpe, "Analysis of p-Laplacian regularization in semisupervised learning", SIAM
+    Journal on Mathematical Analysis, 2019.
+
     Examples
     --------
     >>> import knncut, networkx

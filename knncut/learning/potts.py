@@ -53,9 +53,12 @@ class Potts:
         self.approach(price)
         chosen, n_futile, n_classes = 0, 0, self._votes.shape[1]
         while n_futile < n_classes:
-            others = np.flatnonzero(self.labels != chosen).astype(np.uint32)
-            n_futile = 1 if self._expand(chosen, others, price) else n_futile + 1
+            n_futile = 1 if self.expand(chosen, price) else n_futile + 1
             chosen = (chosen + 1) % n_classes
+
+    def expand(self, chosen: int, price: float) -> bool:
+        """Expand one class over the whole graph, and say whether it gained anything."""
+        return self._expand(chosen, np.flatnonzero(self.labels != chosen).astype(np.uint32), price)
 
     def _expand(self, chosen: int, band: Integers, price: float) -> bool:
         network, height = self._network, self._height

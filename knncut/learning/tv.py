@@ -120,7 +120,21 @@ def _validate(task: Task, seed: int, workers: Workers) -> float:
     """The price of a unit of cut, in wrong labels, that best predicts held-out vertices."""
     folds = draw_folds(task, seed)
     hits = np.sum(workers.map(lambda fold: _hits(task, fold, workers), folds, "lam"), axis=0)
-    return float(_STRENGTHS[best_of_noisy(hits)] * task.n_votes.sum() / (task.degree.sum() or 1))
+    # The next price up is tried too, since the fit to all the labels may give way a little sooner.
+    while (best := best_of_noisy(hits)) > 0 and _collapses(task, folds[0], best + 1, workers):
+        hits[best:] = -1
+    return float(_STRENGTHS[best] * task.n_votes.sum() / (task.degree.sum() or 1))
+
+
+def _collapses(task: Task, held_out: Integers, step: int, workers: Workers) -> bool:
+    """Whether at this price the commonest class takes whole others, which sweeps cannot see."""
+    potts = Potts(task.edges, without_labels(task, held_out).votes, workers)
+    price = _STRENGTHS.take(step, mode="clip") * potts.unit_price
+    potts.approach(price)
+    before = task.votes[held_out, potts.labels[held_out]].sum()
+    potts.expand(int(task.votes.sum(axis=0).argmax()), price)
+    after = task.votes[held_out, potts.labels[held_out]].sum()
+    return bool(after < before - np.sqrt(task.n_votes[held_out].sum()))
 
 
 def _hits(task: Task, held_out: Integers, workers: Workers) -> Floats:

@@ -75,10 +75,11 @@ def test_many_classes_are_denoised():
     assert np.mean(knncut.TVClassifier().fit(X, y).transduction_ == truth) > 0.98
 
 
-def test_validation_keeps_a_class_from_swallowing_the_others():
-    X, truth = make_blobs(2000, 8, centers=10, cluster_std=3.5, random_state=3)
+@pytest.mark.parametrize("n_rows", [2000, 10_000])
+def test_validation_keeps_a_class_from_swallowing_the_others(n_rows):
+    X, truth = make_blobs(n_rows, 8, centers=10, cluster_std=3.5, random_state=3)
     rng = np.random.default_rng(3)
-    y = (truth + (rng.random(2000) < 0.2) * rng.integers(1, 10, 2000)) % 10
+    y = (truth + (rng.random(n_rows) < 0.2) * rng.integers(1, 10, n_rows)) % 10
     assert np.mean(knncut.TVClassifier().fit(X, y).transduction_ == truth) > 0.93
 
 
