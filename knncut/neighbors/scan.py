@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from knncut.neighbors.instructions import PANEL, QUERIES_AT_ONCE, aligned_zeros, code_type
 from knncut.neighbors.keys import NO_NEIGHBOR
-from knncut.neighbors.products import PANEL, QUERIES_AT_ONCE, code_type
 from knncut.neighbors.scan_kernels import LANES, Points, Runs, Scratch, encode_runs, scan_runs
 from knncut.points.table import read_only
 from knncut.runtime.arrays import Array, Integers
-from knncut.runtime.lanes import zeros as aligned_zeros
 from knncut.runtime.workers import Workers, blocks
 
 # The codes of a run stay in a core's own cache while its queries pass.
@@ -75,8 +74,10 @@ class Scanner:
 
         panel = np.append(0, np.cumsum(-(-self._sizes // PANEL)))
         per_word = 4 // np.dtype(code_type()).itemsize
-        codes = _aligned((panel[-1], -(-self._n_columns // per_word), PANEL, per_word), code_type())
-        step, norm, error = _aligned((3, panel[-1] * PANEL), np.float32)
+        codes = aligned_zeros(
+            (panel[-1], -(-self._n_columns // per_word), PANEL, per_word), code_type()
+        )
+        step, norm, error = aligned_zeros((3, panel[-1] * PANEL), np.float32)
         norm[:], radius = np.nan, np.zeros(len(unit))
         # Rows of over 133,000 columns get fewer levels, or their products would overflow 32 bits.
         resolution = 1 / min(127, math.isqrt(2**31 // (self._n_columns + 1)))
@@ -140,11 +141,11 @@ class Scanner:
     def _scratch(self) -> Scratch:
         width = -(-self._n_columns // LANES) * LANES
         return Scratch(
-            _aligned((QUERIES_AT_ONCE, width), np.float32),
-            _aligned((QUERIES_AT_ONCE, width), code_type()),
+            aligned_zeros((QUERIES_AT_ONCE, width), np.float32),
+            aligned_zeros((QUERIES_AT_ONCE, width), code_type()),
             np.zeros(QUERIES_AT_ONCE, dtype=np.int32),
             *np.zeros((3, QUERIES_AT_ONCE)),
-            _aligned((QUERIES_AT_ONCE, RUN_LENGTH + PANEL), np.float32),
+            aligned_zeros((QUERIES_AT_ONCE, RUN_LENGTH + PANEL), np.float32),
         )
 
 
@@ -152,9 +153,3 @@ def _expand(counts: Integers) -> tuple[Integers, Integers]:
     """All (i, j) with j < counts[i]."""
     owner = np.repeat(np.arange(len(counts)), counts)
     return owner, np.arange(len(owner)) - (counts.cumsum() - counts)[owner]
-
-
-def _aligned(shape: tuple[int, ...], dtype: type) -> Array:
-    """Zeros that start at a cache line."""
-    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-    return aligned_zeros((1 + n_bytes // 8,)).view(np.uint8)[:n_bytes].view(dtype).reshape(shape)

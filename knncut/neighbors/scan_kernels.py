@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knncut.neighbors.keys import offer, pack, reach
-from knncut.neighbors.products import (
+from knncut.neighbors.instructions import (
     BYTE_BIAS,
     PANEL,
     QUERIES_AT_ONCE,
@@ -19,6 +18,7 @@ from knncut.neighbors.products import (
     lane_sum,
     multiply_panel,
 )
+from knncut.neighbors.keys import offer, pack, reach
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.compiler import inlined, kernel
 from knncut.runtime.simd import choose, count_lanes, doubled, first_lane, load, spread, store

@@ -1,16 +1,22 @@
 """Search among sparse rows, by an inverted index."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
+from knncut.neighbors.cosine_kernels import measure_candidates
+from knncut.neighbors.cosines import BLOCK_ROWS, MAX_ENTRIES, CosineFilter
 from knncut.neighbors.keys import NO_NEIGHBOR
 from knncut.neighbors.search import Search
-from knncut.neighbors.sparse_kernels import LANES, Lists, SparsePoints, scan_postings
+from knncut.neighbors.sparse_kernels import LANES, Lists, SparsePoints, as_lists, scan_postings
 from knncut.points.cloud import Cloud
 from knncut.runtime.arrays import Integers
 from knncut.runtime.workers import Workers, blocks
 
 _PAIRS_PER_TASK = 2**22
+# With fewer of either, the filter takes longer than the scan that it would spare.
+_MIN_FILTERED_QUERIES, _TARGETS_PER_NEIGHBOR = 256, 400
 
 
 class SparseSearch(Search):
@@ -20,20 +26,58 @@ class SparseSearch(Search):
         super().__init__(np.arange(cloud.n_points, dtype=np.int32))
         self._rows = cloud.take()
         self._points = _as_points(self._rows, self.every_point)
-        self._postings = _as_lists(self._rows.T.tocsr())
 
     def nearest_outside(
         self, queries: Integers, group: Integers, k: int, workers: Workers
     ) -> Integers:
         points = self._points._replace(group=group.astype(np.int32))
-        return self._scan(points, points, queries, k, workers)
+        return self._find(points, points, self._rows, queries, k, workers)
 
     def nearest_below(self, queries: Integers, k: int, limit: int, workers: Workers) -> Integers:
         return self._scan(self._points, self._points, queries, k, workers, limit)
 
     def query(self, rows: sparse.csr_array, k: int, workers: Workers) -> Integers:
         queries = _as_points(rows, np.full(rows.shape[0], -1, dtype=np.int32))
-        return self._scan(self._points, queries, np.arange(rows.shape[0]), k, workers)
+        return self._find(self._points, queries, rows, np.arange(rows.shape[0]), k, workers)
+
+    @cached_property
+    def _postings(self) -> Lists:
+        return as_lists(self._rows.T.tocsr())
+
+    @cached_property
+    def _filter(self) -> CosineFilter:
+        return CosineFilter(self._rows, self.rank_mask)
+
+    def _find(
+        self,
+        targets: SparsePoints,
+        queries: SparsePoints,
+        rows: sparse.csr_array,
+        wanted: Integers,
+        k: int,
+        workers: Workers,
+    ) -> Integers:
+        """Filter the targets if that pays, and scan them for the queries that it did not serve."""
+        pays = (
+            len(wanted) >= _MIN_FILTERED_QUERIES and len(targets.group) >= _TARGETS_PER_NEIGHBOR * k
+        )
+        if not pays or np.diff(self._rows.indptr).max() > MAX_ENTRIES:
+            return self._scan(targets, queries, wanted, k, workers)
+        keys, wanted = np.full((len(wanted), k), NO_NEIGHBOR), wanted.astype(np.int32)
+        cosines, is_settled = self._filter, np.empty(len(wanted), dtype=bool)
+
+        def filter_block(block: slice) -> None:
+            some, unit = wanted[block], cosines.unit**2
+            found = cosines.candidates(rows[some], queries.group[some], targets.group, k, workers)
+            measure_candidates(
+                targets, queries, some, found, unit, self.rank_mask, keys[block], is_settled[block]
+            )
+            keys[block].sort()
+
+        workers.map(filter_block, blocks(len(keys), BLOCK_ROWS), "neighbours")
+        if (is_left := ~is_settled).any():
+            keys[is_left] = self._scan(targets, queries, wanted[is_left], k, workers)
+        return keys
 
     def _scan(
         self,
@@ -45,11 +89,11 @@ class SparseSearch(Search):
         limit: int = NO_NEIGHBOR,
     ) -> Integers:
         keys, wanted = np.full((len(wanted), k), limit), wanted.astype(np.int32)
+        index = targets, self._postings, self.rank_mask
 
         def scan_block(block: slice) -> None:
             workers.checkpoint()
             scratch = np.empty(len(targets.half)), np.empty((1, k), dtype=np.int64)
-            index = targets, self._postings, self.rank_mask
             scan_postings(*index, queries, wanted[block], keys[block], *scratch)
             keys[block].sort()
 
@@ -58,15 +102,9 @@ class SparseSearch(Search):
         return keys
 
 
-def _as_lists(rows: sparse.csr_array) -> Lists:
-    return Lists(rows.indptr.astype(np.uint64), rows.indices.astype(np.uint32), rows.data)
-
-
 def _as_points(rows: sparse.csr_array, group: Integers) -> SparsePoints:
     norms, precision = rows.power(2).sum(axis=1), np.finfo(np.float64)
     half = norms / 2 - (np.diff(rows.indptr).max() + 16) * (
         2 * precision.eps * norms + precision.tiny
     )
-    return SparsePoints(
-        _as_lists(rows), np.append(half, np.full(-len(half) % LANES, np.nan)), group
-    )
+    return SparsePoints(as_lists(rows), np.append(half, np.full(-len(half) % LANES, np.nan)), group)

@@ -1,6 +1,6 @@
 """Finds the neighbours of sparse rows through an inverted index: the rows that use each column."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,11 @@ class Lists(NamedTuple):
     value: Floats
 
 
+def as_lists(rows: Any) -> Lists:
+    """The lists of a CSR matrix."""
+    return Lists(rows.indptr.astype(np.uint64), rows.indices.astype(np.uint32), rows.data)
+
+
 class SparsePoints(NamedTuple):
     """Rows, and half their squared norms, less the most that rounding can add to a product.
 
@@ -32,7 +37,7 @@ class SparsePoints(NamedTuple):
 
 
 @subroutine
-def _measure(
+def measure(
     targets: SparsePoints,
     target: int,
     queries: SparsePoints,
@@ -107,7 +112,7 @@ def scan_postings(
         unfilled = heaps[slot, 0]
         for key in likely[0]:
             if key != unfilled:
-                _measure(targets, key & rank_mask, queries, query, rank_mask, heaps, slot)
+                measure(targets, key & rank_mask, queries, query, rank_mask, heaps, slot)
                 bounds[key & rank_mask] = np.nan
         limit = _limit(heaps, slot, half, rank_mask)
         for first in range(0, len(bounds), LANES):
@@ -115,5 +120,5 @@ def scan_postings(
             while near:
                 target, near = first + first_lane(near), near & (near - 1)
                 if targets.group[target] != group:
-                    _measure(targets, target, queries, query, rank_mask, heaps, slot)
+                    measure(targets, target, queries, query, rank_mask, heaps, slot)
                     limit = _limit(heaps, slot, half, rank_mask)

@@ -91,6 +91,26 @@ def test_sparse_rows_match_all_pairs():
     )
 
 
+SPARSE_VALUES = {
+    "positive": lambda rng, n: rng.random(n),
+    "signed": lambda rng, n: rng.normal(size=n),
+    "tied": lambda rng, n: np.ones(n),
+    "heavy tails": lambda rng, n: np.exp(20 * rng.normal(size=n)),
+}
+
+
+@pytest.mark.parametrize("kind", SPARSE_VALUES)
+def test_the_cosine_filter_loses_no_neighbour(kind, monkeypatch):
+    rng = np.random.default_rng(0)
+    places = rng.integers(2300, size=30_000), (300 ** rng.random(30_000)).astype(int)
+    X = sparse.csr_array((SPARSE_VALUES[kind](rng, 30_000), places), shape=(2301, 300))
+    search, new = Index(X, workers=Workers()), 2 * X[:300]
+    found = search.nearest(4, Workers()), search.query(new, 4, Workers())
+    assert "_filter" in vars(search._search)
+    monkeypatch.setattr("knncut.neighbors.sparse._MIN_FILTERED_QUERIES", np.inf)
+    np.testing.assert_equal(found, (search.nearest(4, Workers()), search.query(new, 4, Workers())))
+
+
 @pytest.mark.parametrize("search_type", SEARCHES)
 def test_nearest_outside_matches_all_pairs(search_type):
     X = np.random.default_rng(0).normal(size=(600, 3))

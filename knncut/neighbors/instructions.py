@@ -1,10 +1,11 @@
-"""Dot products of rows of small whole numbers, in bytes on processors that multiply those fast.
+"""Vector instructions that the searches need and Numba lacks, chiefly products of small integers.
 
 With AVX-512 VNNI, one instruction multiplies four times as many bytes as it could floats.
-Elsewhere the same numbers are stored as floats. Targets are stored in panels of `PANEL` rows, in
+Elsewhere the same codes are stored as floats. Targets are stored in panels of `PANEL` rows, in
 which 32-bit words, of four bytes or one float, are interleaved: a load gets one word of each row.
 """
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -15,6 +16,8 @@ from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
+from knncut.runtime import lanes
+from knncut.runtime.arrays import Array
 from knncut.runtime.simd import Vector, intrinsic
 
 PANEL = 32
@@ -37,9 +40,14 @@ def code_type() -> type:
     return np.int8 if _has("avx512vnni") else np.float32
 
 
-def _lanes(builder: Any, vector: Any, lanes: Any) -> Any:
-    lanes = list(lanes)
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT32, len(lanes))(lanes))
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:
+    """Zeros that start at a cache line."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    return lanes.zeros((1 + n_bytes // 8,)).view(np.uint8)[:n_bytes].view(dtype).reshape(shape)
+
+
+def _lanes(builder: Any, vector: Any, chosen: Any) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT32, len(chosen))(list(chosen)))
 
 
 def _add_byte_products(builder: Any, sums: Any, words: Any, word: Any) -> Any:
@@ -86,13 +94,13 @@ def multiply_panel(
             one = builder.bitcast(value, ir.VectorType(number, 1))
             return _lanes(builder, one, [0] * _LANES)
 
-        for rows, lanes in passes:
+        for rows, starts in passes:
             sums = {}
             for row in rows:
                 total = builder.load(at(totals, [row], _INT32))
                 start = builder.mul(total, _INT32(-BYTE_BIAS)) if is_bytes else number(0)
                 sums |= {
-                    (row, p): cgutils.alloca_once_value(builder, repeated(start)) for p in lanes
+                    (row, p): cgutils.alloca_once_value(builder, repeated(start)) for p in starts
                 }
             with cgutils.for_range(builder, builder.extract_value(codes.shape, 1)) as loop:
                 for (row, lane), held in sums.items():
@@ -117,7 +125,8 @@ def converted(typing: Any, vector: Any, array: Any) -> Any:
         if source == result.dtype:
             return values[0]
         narrow = builder.fptrunc if result.dtype in types.real_domain else builder.fptosi
-        convert = narrow if source in types.real_domain else builder.sitofp
+        widen = builder.sitofp if result.dtype in types.real_domain else builder.sext
+        convert = narrow if source in types.real_domain else widen
         return convert(values[0], context.get_value_type(result))
 
     return result(vector, array), emit
@@ -139,3 +148,31 @@ def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
 
 lane_sum = _reduction(lambda builder, a, b: builder.fadd(a, b))
 lane_max = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring array[index] into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(fetch, [address, _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.none(array, types.int64), emit
+
+
+@intrinsic
+def high_product(typing: Any, vector: Any, factor: Any) -> Any:
+    """vector * factor >> 16, for 16-bit integers. Most processors do this in one instruction."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        wide = ir.VectorType(_INT32, vector.width)
+        one = builder.bitcast(values[1], ir.VectorType(values[1].type, 1))
+        factors = _lanes(builder, one, [0] * vector.width)
+        product = builder.mul(builder.sext(values[0], wide), builder.sext(factors, wide))
+        return builder.trunc(builder.lshr(product, wide([16] * vector.width)), values[0].type)
+
+    return vector(vector, types.int16), emit
