@@ -41,7 +41,8 @@ class CellSearch(Search):
         self._generator = np.random.default_rng(0)
         n_cells = min(int(_CELLS_PER_ROOT * np.sqrt(n_points)), kmeans.MAX_CELLS)
         n_cells = min(n_cells, self._exact_cells()) if exact else n_cells
-        centers, cell_of_rank = np.empty((1, 0)), np.zeros(n_points, dtype=np.int16)
+        centers: Floats = np.empty((1, 0))
+        cell_of_rank = np.zeros(n_points, dtype=np.int16)
         if n_cells > 1:
             n_training = min(n_points, n_cells * _TRAINING_POINTS_PER_CELL)
             sample = cloud.take(self._generator.choice(n_points, n_training, replace=False))

@@ -58,7 +58,7 @@ def _sum_products(targets: Targets, target: int, block: Block, sums: Array, prod
     # Lists are short and of any length. Copying them a vector at a time into one long list spares
     # the processor a wrong guess at the end of each.
     for entry in range(rare.start[target], rare.start[target + 1]):
-        column = np.int64(rare.index[entry])
+        column = np.int64(rare.place[entry])
         first, length = (
             block.rare_start[column],
             block.rare_start[column + 1] - block.rare_start[column],
@@ -75,7 +75,7 @@ def _sum_products(targets: Targets, target: int, block: Block, sums: Array, prod
     for stripe in range(len(block.common)):
         total, first = spread(np.int16(0), STRIPE), stripe * block.common.shape[1]
         for entry in range(common.start[target], common.start[target + 1]):
-            column = load(block.common, (first + common.index[entry]) * STRIPE, STRIPE)
+            column = load(block.common, (first + common.place[entry]) * STRIPE, STRIPE)
             total += high_product(column, common.value[entry])
         store(sums, stripe * STRIPE, total)
     for place in range(n_products):
@@ -136,7 +136,7 @@ def measure_candidates(
         for key in candidates[slot, : k + 4]:
             start, stop = rows.start[key & rank_mask], rows.start[(key & rank_mask) + 1]
             for entry in range(np.int64(start), np.int64(stop), 8):
-                prefetch(rows.index, entry)
+                prefetch(rows.place, entry)
                 prefetch(rows.value, entry)
         is_settled[slot] = False
         for key in candidates[slot]:

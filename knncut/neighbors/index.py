@@ -20,7 +20,7 @@ from knncut.points.distinct import invert
 from knncut.points.encoding import Encoding, encode_if_mixed
 from knncut.points.large import LargeRows, is_large
 from knncut.points.metrics import Conversion, Metric, check_period, extent_of, radius_as_length
-from knncut.points.table import NARROW, Rows, Table, check_table, read_only, with_known_shape
+from knncut.points.table import Rows, Table, check_table, read_only, with_known_shape
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import check_choice, check_memory
 from knncut.runtime.workers import Workers, blocks
@@ -30,6 +30,9 @@ NEIGHBOR_MODES = ("auto", "exact", "approximate")
 # Comparing a pair costs its columns plus a fixed part. Up to the limit, probing saves little.
 _PAIR_OVERHEAD = 32
 _MAX_EXACT_WORK = 1e11
+# On 200,000 Gaussian points, the tree and the probes of cells take as long in this many dimensions.
+_MAX_TREE_DIMENSION = 6
+_DIMENSION_SAMPLE = 2048
 # The square of a shorter distance is too near underflow to keep its digits.
 _MIN_DISTANCE = 1e-150
 # At this many times the greatest coordinate, all the distances agree in every digit.
@@ -213,7 +216,7 @@ class Index:
         keys = self._search.query(rows, k, workers)
         found, distances = self._unpack(keys, cloud.row_of_rank, workers)
         if not (is_finite := np.isfinite(distances[:, -1])).all():
-            raise _too_far(first_row + is_finite.argmin())
+            raise _too_far(first_row + int(is_finite.argmin()))
         return found, distances
 
     def query_own(self, rows: Integers, k: int, workers: Workers) -> tuple[Integers, Floats]:
@@ -254,15 +257,25 @@ def choose_search(cloud: Cloud, mode: str, workers: Workers) -> Search:
     is_narrow, is_sparse = n_columns <= MAX_TREE_COLUMNS, sparse.issparse(cloud.rows)
     if order is None or (order != 2 and is_sparse and not is_narrow):
         return MetricSearch(cloud)
-    if order != 2 or cloud.conversion.period is not None or n_columns <= NARROW:
-        return TreeSearch(cloud)
+    if order != 2 or cloud.conversion.period is not None or n_columns <= _MAX_TREE_DIMENSION:
+        return TreeSearch(cloud, workers)
     exact_is_fast = cloud.n_points**2 * (n_columns + _PAIR_OVERHEAD) <= _MAX_EXACT_WORK
     exact = is_sparse or mode == "exact" or (mode == "auto" and exact_is_fast)
     if isinstance(cloud.rows, LargeRows):
         return LargeSearch(cloud, workers, exact)
-    if exact and is_narrow:
-        return TreeSearch(cloud)
+    if is_narrow and (
+        exact or (mode == "auto" and _dimension(cloud, workers) < _MAX_TREE_DIMENSION)
+    ):
+        return TreeSearch(cloud, workers)
     return SparseSearch(cloud) if is_sparse else CellSearch(cloud, workers, exact)
+
+
+def _dimension(cloud: Cloud, workers: Workers) -> float:
+    """The intrinsic dimension of a sample: in d, twice the neighbours lie 2^(1/d) times as far."""
+    ranks = np.random.default_rng(0).choice(cloud.n_points, _DIMENSION_SAMPLE, replace=False)
+    tree = TreeSearch(replace(cloud, row_of_rank=cloud.row_of_rank[ranks]), workers)
+    logs = np.log2(np.maximum(tree.distances(tree.nearest(10, workers)), _MIN_DISTANCE))
+    return float(1 / max(np.mean(logs[:, 9] - logs[:, 4]), 1e-3))
 
 
 def _as_sparse(rows: Rows) -> Rows:

@@ -95,7 +95,7 @@ def multiply_panel(
             return _lanes(builder, one, [0] * _LANES)
 
         for rows, starts in passes:
-            sums = {}
+            sums: dict[tuple[int, int], Any] = {}
             for row in rows:
                 total = builder.load(at(totals, [row], _INT32))
                 start = builder.mul(total, _INT32(-BYTE_BIAS)) if is_bytes else number(0)

@@ -41,7 +41,7 @@ def reach(key: int, rank_mask: int) -> float:
 
 
 @subroutine
-def offer(heaps: Integers, heap: int, key: int) -> None:
+def offer(heaps: Integers, heap: Any, key: int) -> None:
     """Let a key replace the greatest in heaps[heap], a binary max-heap, if it is less."""
     size, place, child = heaps.shape[1], 0, 1
     if key >= heaps[heap, 0]:

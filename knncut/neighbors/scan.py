@@ -140,11 +140,14 @@ class Scanner:
 
     def _scratch(self) -> Scratch:
         width = -(-self._n_columns // LANES) * LANES
+        step, norm, error = np.zeros((3, QUERIES_AT_ONCE))
         return Scratch(
             aligned_zeros((QUERIES_AT_ONCE, width), np.float32),
             aligned_zeros((QUERIES_AT_ONCE, width), code_type()),
             np.zeros(QUERIES_AT_ONCE, dtype=np.int32),
-            *np.zeros((3, QUERIES_AT_ONCE)),
+            step,
+            norm,
+            error,
             aligned_zeros((QUERIES_AT_ONCE, RUN_LENGTH + PANEL), np.float32),
         )
 

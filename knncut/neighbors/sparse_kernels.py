@@ -16,7 +16,7 @@ class Lists(NamedTuple):
     """The arrays of a CSR matrix. Unsigned indices spare Numba its test for negative ones."""
 
     start: Integers
-    index: Integers
+    place: Integers
     value: Floats
 
 
@@ -39,9 +39,9 @@ class SparsePoints(NamedTuple):
 @subroutine
 def measure(
     targets: SparsePoints,
-    target: int,
+    target: Any,
     queries: SparsePoints,
-    query: int,
+    query: Any,
     rank_mask: int,
     heaps: Integers,
     slot: int,
@@ -53,8 +53,8 @@ def measure(
     total = 0.0
     while left < left_end and right < right_end:
         use_left, use_right = (
-            rows.index[left] <= others.index[right],
-            others.index[right] <= rows.index[left],
+            rows.place[left] <= others.place[right],
+            others.place[right] <= rows.place[left],
         )
         gap = rows.value[left] * use_left - others.value[right] * use_right
         total, left, right = total + gap * gap, left + use_left, right + use_right
@@ -93,9 +93,9 @@ def scan_postings(
         for first in range(0, len(bounds), LANES):
             store(bounds, first, load(targets.half, first, LANES))
         for entry in range(queries.rows.start[query], queries.rows.start[query + 1]):
-            column, value = np.int64(queries.rows.index[entry]), queries.rows.value[entry]
+            column, value = np.int64(queries.rows.place[entry]), queries.rows.value[entry]
             for posting in range(postings.start[column], postings.start[column + 1]):
-                bounds[postings.index[posting]] -= value * postings.value[posting]
+                bounds[postings.place[posting]] -= value * postings.value[posting]
 
         # The bounds are nearly the distances, so measuring the k lowest first leaves few others.
         for place in range(likely.shape[1]):

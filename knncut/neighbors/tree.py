@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from knncut.neighbors.search import Search
-from knncut.neighbors.tree_kernels import Nodes, Tree, split_nodes, summarize_nodes
+from knncut.neighbors.tree_kernels import LEAF_SIZE, Nodes, Tree, split_nodes, summarize_nodes
 from knncut.neighbors.walk_kernels import (
     QUERY_LANES,
     Batch,
@@ -21,23 +21,26 @@ from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.lanes import zeros as aligned_zeros
 from knncut.runtime.workers import Workers, blocks
 
-# Up to here the tree is as fast as the tiles on rows that fill their space, and faster on others.
+# Up to here the tree is as fast as the cells on rows that fill their space, and faster on others.
 MAX_TREE_COLUMNS = 16
 
 _MIN_QUERIES_PER_TASK = 256
 _MAX_KEYS_PER_TASK = 2**16
+_SUBTREE_SIZE = 2**16
 
 
 class TreeSearch(Search):
     """Points stand in the order of the tree's leaves."""
 
-    def __init__(self, cloud: Cloud) -> None:
+    def __init__(self, cloud: Cloud, workers: Workers) -> None:
         points, conversion = _dense(cloud.take()), cloud.conversion
-        order, self._nodes = _split(points)
+        order, self._nodes, self._points = _build(points, workers)
         super().__init__(order)
-        self._points = points.take(order, axis=0)
         period = np.inf if conversion.period is None else conversion.period * conversion.scale
-        self._space = Space(conversion.norm_order or 2.0, np.full(points.shape[1], period))
+        is_euclidean = conversion.norm_order == 2 and conversion.period is None
+        self._space = Space(
+            conversion.norm_order or 2.0, np.full(points.shape[1], period), is_euclidean
+        )
 
     def nearest_outside(
         self, queries: Integers, group: Integers, k: int, workers: Workers
@@ -49,7 +52,7 @@ class TreeSearch(Search):
         points, outsiders = _dense(rows).copy(), np.full(rows.shape[0], -2, dtype=np.int32)
         # Queries go through the tree together if they lie densely enough to share much of the way.
         if len(points) > 1 and len(points) * 4 ** points.shape[1] >= len(self._points):
-            asking = Queries(points, outsiders, _split(points)[0], QUERY_LANES)
+            asking = Queries(points, outsiders, _split(points, LEAF_SIZE)[0], QUERY_LANES)
         else:
             asking = Queries(points, outsiders, np.arange(len(points), dtype=np.int32), 1)
         keys = np.empty((len(points), k), dtype=np.int64)
@@ -104,9 +107,32 @@ def _dense(rows: Rows) -> Floats:
     return rows.toarray() if sparse.issparse(rows) else rows.astype(np.float64, copy=False)
 
 
-def _split(points: Floats) -> tuple[Integers, Nodes]:
+def _build(points: Floats, workers: Workers) -> tuple[Integers, Nodes, Floats]:
+    """The order of the points along the leaves, the nodes, and the points in that order.
+
+    Below the top levels each subtree is a task, whose points fit in the cache.
+    """
+    order, top = _split(points, _SUBTREE_SIZE)
+    roots, sorted_points = np.flatnonzero(top.child == 0).tolist(), np.empty_like(points)
+
+    def build_subtree(root: int) -> Nodes:
+        own = slice(top.start[root], top.stop[root])
+        some = points.take(order[own], axis=0)
+        within, nodes = _split(some, LEAF_SIZE)
+        order[own], sorted_points[own] = order[own][within], some.take(within, axis=0)
+        return nodes
+
+    parts, n_nodes = [top], len(top.child)
+    for root, (start, stop, child) in zip(roots, workers.map(build_subtree, roots), strict=True):
+        child[child > 0] += n_nodes - 1
+        top.child[root], n_nodes = child[0], n_nodes + len(child) - 1
+        parts.append(Nodes(start[1:] + top.start[root], stop[1:] + top.start[root], child[1:]))
+    return order, Nodes(*map(np.concatenate, zip(*parts, strict=True))), sorted_points
+
+
+def _split(points: Floats, leaf_size: int) -> tuple[Integers, Nodes]:
     """The points in the order of the leaves, and the nodes."""
     order = np.arange(len(points), dtype=np.int32)
     start, stop, child, spare, stack = np.empty((5, 2 * len(points)), dtype=np.int32)
-    n_nodes = split_nodes(points, order, Nodes(start, stop, child), spare, stack)
+    n_nodes = split_nodes(points, leaf_size, order, Nodes(start, stop, child), spare, stack)
     return order, Nodes(start[:n_nodes].copy(), stop[:n_nodes].copy(), child[:n_nodes].copy())

@@ -50,7 +50,7 @@ def _choose_split(points: Floats, order: Integers, start: int, stop: int) -> tup
 
 @kernel
 def split_nodes(
-    points: Floats, order: Integers, nodes: Nodes, spare: Integers, stack: Integers
+    points: Floats, leaf_size: int, order: Integers, nodes: Nodes, spare: Integers, stack: Integers
 ) -> int:
     """Sort `order` into tree order, fill `nodes` and return their number."""
     nodes.start[0], nodes.stop[0] = 0, len(order)
@@ -61,7 +61,7 @@ def split_nodes(
         node = stack[depth]
         start, stop = nodes.start[node], nodes.stop[node]
         nodes.child[node] = 0
-        if stop - start <= LEAF_SIZE:
+        if stop - start <= leaf_size:
             continue
         axis, pivot = _choose_split(points, order, start, stop)
         n_left = n_right = 0

@@ -18,6 +18,7 @@ class Space(NamedTuple):
 
     order: float
     period: Floats
+    is_euclidean: bool
 
 
 class Queries(NamedTuple):
@@ -51,19 +52,35 @@ def _board(queries: Queries, first: int, batch: Batch) -> int:
 
 
 @inlined
-def _squared_distances(space: Space, batch: Batch, lows: Floats, highs: Floats, box: int) -> Any:
-    """From each lane to a box. A point is a box too, so a box is never farther than its points."""
+def _add_gap(space: Space, total: Any, gap: Any) -> Any:
+    if space.order == 2:
+        return total + gap * gap
+    return total + gap if space.order == 1 else max(total, gap)
+
+
+@inlined
+def _squares_to_box(space: Space, batch: Batch, tree: Tree, node: int) -> Any:
+    """Each lane's squared distance from a node. It rounds to no more than that from its points."""
     total = spread(0.0, QUERY_LANES)
     for axis in range(len(batch.coordinates)):
         coordinate = load(batch.coordinates, axis * QUERY_LANES, QUERY_LANES)
-        below, above = lows[box, axis] - coordinate, coordinate - highs[box, axis]
+        below, above = tree.low[node, axis] - coordinate, coordinate - tree.high[node, axis]
         gap = max(max(below, above), 0.0)
         if space.period[axis] < np.inf:
             gap = min(gap, space.period[axis] + min(below, above))
-        if space.order == 2:
-            total += gap * gap
-        else:
-            total = total + gap if space.order == 1 else max(total, gap)
+        total = _add_gap(space, total, gap)
+    return total if space.order == 2 else total * total
+
+
+@inlined
+def _squares_to_point(space: Space, batch: Batch, tree: Tree, point: int) -> Any:
+    total = spread(0.0, QUERY_LANES)
+    for axis in range(len(batch.coordinates)):
+        gap = load(batch.coordinates, axis * QUERY_LANES, QUERY_LANES) - tree.points[point, axis]
+        if not space.is_euclidean:
+            gap = max(gap, 0.0 - gap)
+            gap = min(gap, space.period[axis] - gap)
+        total = _add_gap(space, total, gap)
     return total if space.order == 2 else total * total
 
 
@@ -107,7 +124,7 @@ def find_nearest(
         while depth:
             depth -= 1
             node = stack[depth]
-            reach = _squared_distances(space, batch, tree.low, tree.high, node)
+            reach = _squares_to_box(space, batch, tree, node)
             if not (pack(reach, 0, rank_mask) < worst) & (group != tree.node_group[node]):
                 continue
             child = nodes.child[node]
@@ -119,7 +136,7 @@ def find_nearest(
                 depth += 2
                 continue
             for point in range(nodes.start[node], nodes.stop[node]):
-                distances = _squared_distances(space, batch, tree.points, tree.points, point)
+                distances = _squares_to_point(space, batch, tree, point)
                 offered = pack(distances, tree.rank[point], rank_mask)
                 better = (offered < worst) & (group != tree.group[point])
                 if better:
@@ -153,7 +170,7 @@ def find_within(
         while depth:
             depth -= 1
             node = stack[depth]
-            if not _squared_distances(space, batch, tree.low, tree.high, node) <= squared_radius:
+            if not _squares_to_box(space, batch, tree, node) <= squared_radius:
                 continue
             child = nodes.child[node]
             if child:
@@ -161,7 +178,7 @@ def find_within(
                 depth += 2
                 continue
             for point in range(nodes.start[node], nodes.stop[node]):
-                distances = _squared_distances(space, batch, tree.points, tree.points, point)
+                distances = _squares_to_point(space, batch, tree, point)
                 lanes = (distances <= squared_radius) & (group != tree.group[point]) & real_lanes
                 while lanes:
                     query, lanes = first + first_lane(lanes), lanes & (lanes - 1)

@@ -77,7 +77,7 @@ class DaskRows(LargeRows):
             orders.append(np.argsort(wanted).astype(np.int32))
             ascending = wanted[orders[-1]]
             ends = np.searchsorted(ascending, starts)
-            for chunk in np.flatnonzero(np.diff(ends)):
+            for chunk in np.flatnonzero(np.diff(ends)).tolist():
                 local = ascending[ends[chunk] : ends[chunk + 1]] - starts[chunk]
                 requests[chunk][number] = local.astype(np.int32)
 

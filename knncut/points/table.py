@@ -50,8 +50,9 @@ def check_table(X: Any, first_row: int = 0, *, copy: bool = False) -> Table:
     if np.ma.is_masked(cells):
         place = Table(cells, names, first_row).cell(*np.argwhere(cells.mask)[0])
         raise ValueError(f"X has a masked cell at {place}. Drop or fill the masked cells first.")
-    cells = cells if sparse.issparse(cells) else np.asarray(cells)
-    if sparse.issparse(cells) and cells.shape[1] <= NARROW:
+    if not sparse.issparse(cells):
+        cells = np.asarray(cells)
+    elif cells.shape[1] <= NARROW:
         cells = cells.toarray()
     if cells.dtype.kind in "cmM":
         raise TypeError(f"X must hold real numbers; got {cells.dtype}.")

@@ -24,7 +24,7 @@ CLOUDS = {
 
 
 SEARCHES = {
-    "tree": TreeSearch,
+    "tree": lambda cloud: TreeSearch(cloud, Workers()),
     "exact cells": lambda cloud: CellSearch(cloud, Workers(), exact=True),
     "cells": lambda cloud: CellSearch(cloud, Workers()),
     "metric": MetricSearch,
@@ -83,6 +83,15 @@ def test_rows_too_wide_for_32_bit_products_of_full_codes():
     np.testing.assert_allclose(search.nearest(1, Workers())[1][:, 0], distances.min(1), rtol=1e-9)
 
 
+def test_a_tree_built_in_parts_is_the_same_tree(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    whole = Index(X, workers=Workers())
+    monkeypatch.setattr("knncut.neighbors.tree._SUBTREE_SIZE", 40)
+    parts = Index(X, workers=Workers())
+    assert np.array_equal(whole.point_of_row, parts.point_of_row)
+    np.testing.assert_equal(whole.nearest(5, Workers()), parts.nearest(5, Workers()))
+
+
 def test_sparse_rows_match_all_pairs():
     X = sparse.random_array((1300, 60), density=0.1, rng=0)
     search, distances = searched("sparse", X.tocsr())
@@ -131,6 +140,16 @@ def test_the_approximate_search_keeps_its_recall(intrinsic):
     rough = knncut.knn_graph(X, weights="binary", neighbors="approximate")
     assert (exact.neighbors, rough.neighbors) == ("exact", "approximate")
     assert exact.adjacency.multiply(rough.adjacency).nnz >= 0.98 * exact.adjacency.nnz
+
+
+@pytest.mark.parametrize(("intrinsic", "is_exact"), [(3, True), (8, False)])
+def test_many_narrow_rows_go_to_the_tree_if_their_dimension_is_low(
+    intrinsic, is_exact, monkeypatch
+):
+    monkeypatch.setattr("knncut.neighbors.index._MAX_EXACT_WORK", 0)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, intrinsic)) @ np.linalg.qr(rng.normal(size=(8, 8)))[0][:intrinsic]
+    assert (knncut.knn_graph(X).neighbors == "exact") == is_exact
 
 
 def test_noise_offers_no_short_cut_and_gets_the_exact_search():
