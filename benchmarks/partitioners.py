@@ -1,4 +1,4 @@
-"""Two-way cuts of a given graph, beside the graph partitioners."""
+"""Cuts of a given graph, beside the graph partitioners."""
 
 import tempfile
 from collections.abc import Callable
@@ -13,15 +13,20 @@ from benchmarks.measure import duration, markdown, timed
 
 # A partitioner needs an imbalance. Each gets its best value of these, and its mean time for one.
 IMBALANCES = (0.01, 0.03, 0.1)
-Partitioner = Callable[[float], list[int]]
+Partitioner = Callable[[int, float], list[int]]
 
 
 def _metis(edges: sparse.csr_array) -> Partitioner:
     import pymetis
 
     adjacency = pymetis.CSRAdjacency(edges.indptr.astype(np.int64), edges.indices.astype(np.int64))
-    return lambda imbalance: pymetis.part_graph(
-        2, adjacency, eweights=edges.data, options=pymetis.Options(ufactor=int(1000 * imbalance))
+    return lambda n_parts, imbalance: pymetis.part_graph(
+        n_parts,
+        adjacency,
+        eweights=edges.data,
+        # Only METIS's k-way method applies the imbalance to the final parts.
+        recursive=n_parts == 2,
+        options=pymetis.Options(ufactor=int(1000 * imbalance)),
     )[1]
 
 
@@ -34,7 +39,9 @@ def _kahip(edges: sparse.csr_array) -> Partitioner:
         edges.data.tolist(),
         edges.indices.tolist(),
     )
-    return lambda imbalance: kahip.kaffpa(*arrays, 2, imbalance, True, 0, kahip.STRONG)[1]
+    return lambda n_parts, imbalance: kahip.kaffpa(
+        *arrays, n_parts, imbalance, True, 0, kahip.STRONG
+    )[1]
 
 
 def _kaminpar(edges: sparse.csr_array) -> Partitioner:
@@ -47,7 +54,7 @@ def _kaminpar(edges: sparse.csr_array) -> Partitioner:
         path.write_text("\n".join([f"{edges.shape[0]} {edges.nnz // 2} 1", *lines, ""]))
         graph = kaminpar.load_graph(str(path), kaminpar.GraphFileFormat.METIS)
     solver = kaminpar.KaMinPar(2, kaminpar.strong_context())
-    return lambda imbalance: solver.compute_partition(graph, 2, imbalance)
+    return lambda n_parts, imbalance: solver.compute_partition(graph, n_parts, imbalance)
 
 
 PEERS = {"METIS": _metis, "KaMinPar strong": _kaminpar, "KaHIP strong": _kahip}
@@ -81,7 +88,7 @@ def _race(edges: sparse.csr_array) -> dict[str, tuple[float, float]]:
     )
     for name, prepare in PEERS.items():
         partition = prepare(whole_weights)
-        runs = [timed(partition, imbalance) for imbalance in IMBALANCES]
+        runs = [timed(partition, 2, imbalance) for imbalance in IMBALANCES]
         value = min(knncut.cut_value(graph, np.array(labels)) for labels, _ in runs)
         results[name] = value, np.mean([seconds for _, seconds in runs])
     return results
@@ -111,6 +118,35 @@ def two_way(data: Data) -> str:
             )
     header = ["Graphs", "Tool", "At or below the best peer", "Median ratio to it", "Mean ratio"]
     return markdown([*header, "Total time"], rows)
+
+
+def _capped_race(graph: knncut.Graph, n_parts: int) -> dict[str, tuple[float, float]]:
+    """Each tool's total cut and seconds, for parts of at most 1.03 times the mean size."""
+    edges, mean = graph.adjacency.astype(np.int64).sorted_indices(), graph.n_rows / n_parts
+    cap = max(int(1.03 * mean), int(np.ceil(mean)))
+    cut, seconds = timed(knncut.cluster, graph, n_parts, max_size=cap)
+    runs = {"knncut": (cut.labels, seconds)}
+    for name in ("METIS", "KaMinPar strong"):
+        runs[name] = timed(PEERS[name](edges), n_parts, 0.03)
+    first, second = sparse.triu(edges).coords
+    return {
+        name: (np.sum(np.take(labels, first) != np.take(labels, second)), seconds)
+        for name, (labels, seconds) in runs.items()
+    }
+
+
+def capped(data: Data) -> str:
+    graphs, rows = [graph for graph, _ in data.meshes().values()], []
+    for n_parts in (8, 64) if graphs else ():
+        _capped_race(graphs[0], n_parts)
+        races = [_capped_race(graph, n_parts) for graph in graphs]
+        results = {tool: np.transpose([race[tool] for race in races]) for tool in races[0]}
+        for tool, (cuts, seconds) in results.items():
+            wins = f"{np.sum(cuts <= results['METIS'][0])} of {len(graphs)}"
+            ratio = np.mean(cuts / results["KaMinPar strong"][0])
+            rows.append([n_parts, tool, wins, f"{ratio:.3f}", duration(seconds.sum())])
+    header = ["Parts", "Tool", "At or below METIS", "Mean ratio to KaMinPar", "Total time"]
+    return markdown(header, rows) if rows else ""
 
 
 def walshaw(data: Data) -> str:

@@ -47,14 +47,17 @@ def coarsen(
     workers: Workers,
     fence: Integers | None = None,
 ) -> list[Contraction]:
-    """Contract to about `target` vertices, never joining two whose `fence` values differ."""
+    """Contract to about `target` vertices, and never under a third of it.
+
+    No two vertices are joined whose `fence` values differ.
+    """
     steps: list[Contraction] = []
     fence = np.zeros(len(level.mass), dtype=np.int32) if fence is None else fence.astype(np.int32)
     while (n_vertices := len(level.mass)) > target * 1.3:
         workers.checkpoint()
         shrink = min(_SHRINK, n_vertices / target)
         step = _contract_once(level, fence, shrink, target, generator)
-        if len(step.level.mass) > 0.95 * n_vertices or len(step.level.mass) < target / 4:
+        if len(step.level.mass) > 0.95 * n_vertices or len(step.level.mass) < target / 3:
             break
         steps.append(step)
         level, fence = step.level, restrict(fence, step)

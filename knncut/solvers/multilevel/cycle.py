@@ -5,12 +5,13 @@ Walshaw (2004), and those that recombine two from KaHIP (Sanders and Schulz, 201
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from knncut.linalg.coarsening import Contraction, coarsen, restrict
 from knncut.linalg.level import Level
+from knncut.objectives.kernels import imbalance
 from knncut.runtime.arrays import Integers
 from knncut.runtime.workers import Workers
 from knncut.solvers.multilevel.coarsest import search_coarsest
@@ -18,7 +19,15 @@ from knncut.solvers.multilevel.effort import Effort, Width
 from knncut.solvers.multilevel.flows import refine_by_flows
 from knncut.solvers.multilevel.kernels.fm import Scratch, new_scratch, refine
 from knncut.solvers.multilevel.kernels.local_moving import move_vertices
-from knncut.solvers.multilevel.kernels.model import SIZE, Candidate, Goal, Partition, new_partition
+from knncut.solvers.multilevel.kernels.model import (
+    MASS,
+    SIZE,
+    Candidate,
+    Goal,
+    Partition,
+    best,
+    new_partition,
+)
 
 # The constants were tuned for score against time, on k-NN graphs, networks and meshes.
 _MIN_COARSEST = 60
@@ -31,6 +40,10 @@ _THICK_ARCS, _THICK_SHARE, _THICK_SWEEPS = 50_000, 0.6, 2
 # Local moving alone serves a priced score, unless the boundary has fewer arcs than this, or a
 # cluster is within this factor of a size limit, where vertices must be swapped.
 _PRICED_THICK_ARCS, _NEAR_LIMIT = 5_000, 1.05
+# Where the coarsest level keeps over _MIXED_SHARE of the edge weight, its vertices mix true groups
+# and overstate the cost of every even partition. A result whose effective number of clusters is
+# under _LOPSIDED times the wanted is then challenged by one found at a raised price.
+_MIXED_SHARE, _LOPSIDED, _RAISED_PRICE = 0.4, 0.8, 3.0
 
 
 @dataclass(frozen=True)
@@ -69,6 +82,28 @@ class Cycle:
             fence[-self.n_anchors :] = n_clusters**2 + np.arange(self.n_anchors)
         per_cluster = _PRICED_COARSEST_PER_CLUSTER if self.goal.price else _COARSEST_PER_CLUSTER
         steps = self.coarsen(level, max(_MIN_COARSEST, per_cluster * n_clusters), fence)
+        found = self._partition(level, steps, start)
+        if start is None and steps and self._may_have_collapsed(steps[-1].level, found):
+            dearer = self.goal._replace(price=_RAISED_PRICE * self.goal.price)
+            even = replace(self, goal=dearer)._partition(level, steps, None)
+            found = best(found, self._uncoarsen(level, [], even.partition, (), ()))
+        return found
+
+    def finish(self, level: Level, steps: list[Contraction], winner: Candidate) -> Candidate:
+        """Carry a partition of the last step's level to `level`, with every kind of refinement."""
+        bands = self.effort.final_bands
+        return self._uncoarsen(level, steps, winner.partition, bands, bands)
+
+    def _may_have_collapsed(self, coarsest: Level, found: Candidate) -> bool:
+        if not self.goal.price or coarsest.degree.sum() <= _MIXED_SHARE * self.finest.degree.sum():
+            return False
+        shares = found.partition.totals[:, MASS] / self.goal.mean_mass
+        return bool(np.mean([imbalance(share) for share in shares]) > -np.log(_LOPSIDED))
+
+    def _partition(
+        self, level: Level, steps: list[Contraction], start: Integers | None
+    ) -> Candidate:
+        n_clusters = self.goal.n_clusters
         for step in steps:
             start = None if start is None else restrict(start, step)
         coarsest = steps[-1].level if steps else level
@@ -83,11 +118,6 @@ class Cycle:
                 coarsest, goal, start, trials, self.generator, self.workers
             )
         return self._uncoarsen(level, steps, partition, (), self.effort.search_bands)
-
-    def finish(self, level: Level, steps: list[Contraction], winner: Candidate) -> Candidate:
-        """Carry a partition of the last step's level to `level`, with every kind of refinement."""
-        bands = self.effort.final_bands
-        return self._uncoarsen(level, steps, winner.partition, bands, bands)
 
     def _uncoarsen(
         self,

@@ -74,6 +74,13 @@ def test_the_unit_of_the_sizes_does_not_matter():
     assert np.array_equal(solve(problem), solve(scaled))
 
 
+def test_one_huge_vertex_does_not_contract_the_rest_below_the_number_of_clusters():
+    for n_vertices in range(480, 560, 20):
+        graph = nx.random_regular_graph(8, n_vertices, seed=0)
+        problem = problem_of(graph, 40, [10**6] + [1] * (n_vertices - 1), price=1)
+        assert len(set(solve(problem))) == 40
+
+
 def test_vertices_of_no_size_leave_no_cluster_empty():
     problem = problem_of(nx.path_graph(9), 4, [0, 0.1, 0, 0.2, 0, 0.7, 0, 0, 0], price=1e-3)
     assert set(solve(problem)) == {0, 1, 2, 3}

@@ -9,6 +9,11 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
 import knncut
+from benchmarks.networks import planted_network
+from knncut.objectives.objective import check_objective
+from knncut.runtime.workers import Workers
+from knncut.solvers.multilevel.solver import solve_multilevel
+from knncut.solvers.problem import Problem, Settings
 
 EFFORTS = ("fast", "standard", "thorough")
 
@@ -120,3 +125,15 @@ def test_weak_links_are_found_among_weights_of_all_magnitudes(seed, objective):
         rest.eliminate_zeros()
         values.append(knncut.cut_value(graph, connected_components(rest)[1], objective))
     assert knncut.balanced_cut(graph, objective=objective, min_size=1).value <= 1.01 * min(values)
+
+
+def test_groups_that_coarsening_mixes_do_not_collapse_into_one():
+    graph, groups = planted_network(4, 0.4, n_vertices=6000)
+    component = connected_components(graph.adjacency)[1]
+    kept = component == np.bincount(component).argmax()
+    edges, groups = graph.adjacency[kept][:, kept], groups[kept]
+    objective, price = check_objective("conductance"), 0.3 * edges.sum() / 4
+    problem = Problem(edges, np.ones(len(groups)), objective, 4, price=price)
+    for seed in range(5):
+        labels = solve_multilevel(problem, Settings("fast", seed, Workers()))
+        assert problem.score(labels) < problem.score(groups)
