@@ -68,7 +68,7 @@ def _visiting_order(n_vertices: int, generator: np.random.Generator) -> Integers
     """Shuffled runs of consecutive vertices: random enough, and memory is read in sequence."""
     run = _RUN if n_vertices > _MAX_SHUFFLED else 1
     starts = generator.permutation(-(-n_vertices // run)).astype(np.uint32) * run
-    order = (starts[:, None] + np.arange(run, dtype=np.uint32)).ravel()
+    order: Integers = (starts[:, None] + np.arange(run, dtype=np.uint32)).ravel()
     return order[order < n_vertices]
 
 

@@ -5,7 +5,7 @@ minimisers grow with μ (Gallo, Grigoriadis and Tarjan, 1989), so each solve set
 good, and the next goes on from the same flow.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,8 @@ from knncut.solvers.multilevel.kernels.model import (
 )
 
 _MAX_SOLVES = 8
-_MAX_FLOW_ROUNDS = np.int64(100)
+# A plain int would have Numba compile `push_flow` once more, for this very value.
+_MAX_FLOW_ROUNDS: Any = np.int64(100)
 # A slight preference for the present cut breaks ties, of which meshes have many.
 _INERTIA = 0.3
 _MULTIPLIER_PRECISION = 0.03

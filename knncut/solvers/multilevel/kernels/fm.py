@@ -62,15 +62,22 @@ class Scratch(NamedTuple):
 def new_scratch(n_vertices: int, n_clusters: int, generator: np.random.Generator) -> Scratch:
     """Scratch for moves on any level of up to `n_vertices` vertices."""
     shape, place = (2, n_vertices + 1), np.zeros(n_vertices, dtype=np.int32)
+    target, partner, touched, moved = np.empty((4, n_vertices), dtype=np.uint32)
+    by_first, by_second, last_change = np.empty((3, n_clusters), dtype=np.int32)
     return Scratch(
-        Heaps(np.empty(shape), np.empty(shape, np.uint32), np.zeros(2, np.int64), place),
-        random_state(generator),
-        np.empty((n_vertices, 3)),
-        *np.empty((4, n_vertices), dtype=np.uint32),
-        np.empty(n_vertices, dtype=np.int32),
-        np.zeros(n_clusters),
-        np.empty(n_clusters + 1, dtype=np.uint32),
-        *np.empty((3, n_clusters), dtype=np.int32),
+        heaps=Heaps(np.empty(shape), np.empty(shape, np.uint32), np.zeros(2, np.int64), place),
+        state=random_state(generator),
+        weight_to=np.empty((n_vertices, 3)),
+        target=target,
+        partner=partner,
+        touched=touched,
+        moved=moved,
+        following=np.empty(n_vertices, dtype=np.int32),
+        connection=np.zeros(n_clusters),
+        nearby=np.empty(n_clusters + 1, dtype=np.uint32),
+        by_first=by_first,
+        by_second=by_second,
+        last_change=last_change,
     )
 
 
