@@ -81,6 +81,26 @@ def _values(X: np.ndarray, n_clusters: int) -> list[float]:
     return [knncut.cheeger(graph, n_clusters=n_clusters, method=m).value for m in METHODS[:3]]
 
 
+def bounds(data: Data) -> str:
+    """The share of the default method's value that `certify=True` proves in its default time."""
+    knncut.cheeger(box(5000, 2), certify=True, time_limit=0.1)
+    cube = np.random.default_rng(1).random((20_000, 3))
+    cases = [
+        *((f"Box in {d}-D", box(n, d), 2) for n in (20_000, 100_000) for d in (2, 3)),
+        ("Cube", cube, 2),
+        ("Blobs in 8-D", CASES["10 clusters in 8-D"](20_000).X, 10),
+    ]
+    rows = []
+    for name, X, n_clusters in cases:
+        graph, objective = knncut.knn_graph(X), "cheeger" if n_clusters == 2 else "normalized"
+        options = {"objective": objective, "n_clusters": n_clusters, "certify": True}
+        cut, seconds = timed(knncut.balanced_cut, graph, **options)
+        rows.append(
+            [name, f"{len(X):,}", n_clusters, objective, f"{1 - cut.gap:.0%}", duration(seconds)]
+        )
+    return markdown(["Points", "Number", "Clusters", "Objective", "Bound / value", "Time"], rows)
+
+
 def soundness(data: Data) -> str:
     """A third of the graphs may be disconnected, and a quarter span 24 powers of ten."""
     n_high_bounds = n_wrong_proofs = n_proofs = 0

@@ -100,7 +100,7 @@ def _solve(
         shift, start = 1e-9, generator.standard_normal((len(levels[-1].mass), width))
         pairs, n_unsolved = Eigenpairs(np.full(width, 0.1), start), len(levels)
 
-    multigrid = cache(partial(hierarchy.preconditioner, shift, MAX_DENSE))
+    multigrid = cache(partial(hierarchy.preconditioner, shift * level.mass, MAX_DENSE))
     tolerance = _FINE_TOLERANCE if len(level.mass) <= _MAX_FINE_VERTICES else _TOLERANCE
     for depth in workers.track(range(n_unsolved - 1, -1, -1), n_unsolved, "eigenvectors"):
         if depth < len(groups):

@@ -12,7 +12,7 @@ from knncut.linalg.coarsening import Contraction, coarsen
 from knncut.linalg.iterative import sum_rows
 from knncut.linalg.kernels import Grid, invert_diagonal
 from knncut.linalg.level import Level, level_of
-from knncut.linalg.multigrid import MAX_INVERTED, Multigrid, grid_of
+from knncut.linalg.multigrid import MAX_INVERTED, Multigrid
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.lanes import zeros
 from knncut.runtime.workers import Workers
@@ -61,9 +61,16 @@ class Hierarchy:
         )
         return "\n".join(["Hierarchy", "level   vertices      edges", *rows])
 
-    def preconditioner(self, shift: float = 1.0, max_inverted: int = MAX_INVERTED) -> Multigrid:
-        """The multigrid cycle for L + shift × diag(mass)."""
-        grids = [grid_of(level, shift * level.mass) for level in self.levels]
+    def preconditioner(
+        self, absorption: Floats | None = None, max_inverted: int = MAX_INVERTED
+    ) -> Multigrid:
+        """The multigrid cycle for L + diag(absorption); by default, the absorption is the mass."""
+        absorption, grids = self.levels[0].mass if absorption is None else absorption, []
+        for depth, level in enumerate(self.levels):
+            if depth:
+                absorption = sum_rows(absorption, self.groups[depth - 1], len(level.mass))
+            inverse = 1 / (level.degree + absorption)
+            grids.append(Grid(level.indptr, level.indices, level.edge_weight, absorption, inverse))
         return Multigrid(grids, self.groups, max_inverted)
 
     def reweighted(self, weight: Floats, absorption: Floats) -> Multigrid:

@@ -6,7 +6,6 @@ import numpy as np
 
 from knncut.linalg.iterative import conjugate_gradients
 from knncut.linalg.kernels import Grid, add_gathered, gather_residual, multiply, relax
-from knncut.linalg.level import Level
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.lanes import zeros
 from knncut.runtime.workers import Workers
@@ -16,12 +15,6 @@ MAX_INVERTED = 200
 # A function that is constant on groups has more energy than the smooth one that it stands for,
 # so a coarse correction falls short. Any factor under 2 keeps the cycle positive definite.
 _OVERCORRECTION = 1.5
-
-
-def grid_of(level: Level, absorption: Floats) -> Grid:
-    """The level's Laplacian plus this diagonal."""
-    inverse = 1 / (level.degree + absorption)
-    return Grid(level.indptr, level.indices, level.edge_weight, absorption, inverse)
 
 
 class Multigrid:
@@ -39,15 +32,16 @@ class Multigrid:
     def solve(self, source: Floats, workers: Workers, tolerance: float) -> Floats:
         """Solve for a block to this relative error in energy norm, or raise `ConvergenceError`."""
 
-        def apply(u: Floats) -> Floats:
+        def allowance(_: Floats, energy: Floats) -> Floats:
             workers.checkpoint()
-            image = zeros(u.shape)
-            multiply(self.grids[0], u, image)
-            return image
+            return tolerance**2 * energy
 
-        return conjugate_gradients(
-            apply, self.cycle, source, lambda _, energy: tolerance**2 * energy
-        )
+        return conjugate_gradients(self.multiply, self.cycle, source, allowance)
+
+    def multiply(self, u: Floats) -> Floats:
+        """The system's matrix times a block."""
+        multiply(self.grids[0], u, image := zeros(u.shape))
+        return image
 
     def cycle(self, source: Floats, depth: int = 0, u: Floats | None = None) -> Floats:
         """An approximate solution for a block, on the level at `depth`. A given u is improved."""

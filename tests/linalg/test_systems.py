@@ -18,7 +18,7 @@ def test_a_hierarchy_solves_its_own_system_and_a_reweighted_one():
     mass, source = np.eye(1200)[7], np.random.default_rng(0).normal(size=1200)
     hierarchy = Hierarchy.from_edges(GRID, mass, Workers())
     assert "    0      1,200      2,330\n    1 " in repr(hierarchy)
-    u = hierarchy.preconditioner(3.0).solve(source, Workers(), 1e-10)
+    u = hierarchy.preconditioner(3 * mass).solve(source, Workers(), 1e-10)
     assert LAPLACIAN @ u + 3 * mass * u == pytest.approx(source, abs=1e-6)
     u = hierarchy.reweighted(5 * GRID.data, mass).solve(source, Workers(), 1e-10)
     assert 5 * LAPLACIAN @ u + mass * u == pytest.approx(source, abs=1e-6)

@@ -32,7 +32,7 @@ _ROUNDING = 1e-7
 # Adding mass can only lower a bound, and this much keeps quotients finite.
 _MIN_MASS = 1e-140
 # Flows get this share of the time to make the proof of a large graph's eigenvalues needless.
-_HEAD_START = 0.1
+_HEAD_START = 0.25
 
 
 def lower_bound(
@@ -42,6 +42,7 @@ def lower_bound(
     *,
     time_limit: float = DEFAULT_SECONDS,
     random_state: RandomState = 0,
+    n_jobs: int | None = -1,
     progress: bool | None = None,
 ) -> float:
     """A value that no partition of the graph can beat, rounding errors included.
@@ -59,8 +60,20 @@ def lower_bound(
     time_limit : float
         Seconds to spend at most; it stops sooner when the bound no longer rises. A bound that the
         limit cuts short is just as sure, but depends on the machine's speed.
-    random_state, progress
+    random_state, n_jobs, progress
         As in `balanced_cut`.
+
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    Leighton and Rao (1999). Multicommodity max-flow min-cut theorems and their use in designing
+    approximation algorithms. Journal of the ACM 46.
+
+    Christiano, Kelner, Mądry, Spielman and Teng (2011). Electrical flows, Laplacian systems, and
+    faster approximation of maximum flow in undirected graphs. STOC.
 
     Examples
     --------
@@ -75,7 +88,7 @@ def lower_bound(
     if n_clusters > graph.n_vertices:
         raise ValueError(f"Cannot make {n_clusters:,} clusters of {graph.n_vertices:,} vertices.")
     problem = Problem(graph.canonical.edges, graph.canonical.rows.copies, chosen, n_clusters)
-    with Workers(1, progress) as workers:
+    with Workers(n_jobs, progress) as workers:
         return bound_problem(problem, Settings("standard", seed, workers, time_limit=seconds))
 
 
@@ -97,7 +110,9 @@ def bound_problem(problem: Problem, settings: Settings, known_value: float = np.
         best = spectrum.sum()
     else:
         spectrum, best = estimate_spectrum(problem, component, seconds, settings.workers), 0.0
-    bounds = flow_bounds(problem, mass, spectrum.sum(), settings.seed)
+    bounds = flow_bounds(
+        problem, mass, spectrum.sum(), known_value / factor, settings, start + seconds
+    )
     bounds = iter(settings.workers.track(bounds, 0, "lower bound"))
 
     def route(share: float = 1.0) -> bool:

@@ -22,13 +22,15 @@ _RECENT = 20
 class FlowNetwork(NamedTuple):
     """A graph with a length and a load per unit of weight on each arc.
 
-    An arc shares both with its `partner`, which is its reverse or else itself.
+    An arc shares both with its `partner`, which is its `reverse` or else itself.
     """
 
     indptr: Integers
     head: Integers
+    reverse: Integers
     partner: Integers
     mass: Floats
+    degree: Floats
     weight: Floats
     length: Floats
     congestion: Floats
@@ -40,10 +42,14 @@ TALLY = np.dtype([("n_forests", int), ("n_roots", int), ("received", float), ("u
 
 
 class Forest(NamedTuple):
-    """Shortest paths from the nearest root. `order` lists the vertices from the roots outwards."""
+    """Shortest paths from the nearest root. `order` lists the vertices from the roots outwards.
+
+    `tree` is the place in that order of each vertex's root.
+    """
 
     roots: Integers
     order: Integers
+    tree: Integers
     parent: Integers
     parent_arc: Integers
     distance: Floats
@@ -158,6 +164,27 @@ def _drift(network: FlowNetwork, root: int, state: Array, forest: Forest) -> int
             if mass_to_pass > 0 and forest.parent[other] == parent:
                 vertex, mass_to_pass = int(other), mass_to_pass - forest.carried[other]
     return vertex
+
+
+@kernel
+def plant_forest(
+    network: FlowNetwork,
+    n_roots: int,
+    shuffled: Integers,
+    state: Array,
+    forest: Forest,
+    heaps: Heaps,
+) -> int:
+    """Grow a forest but send nothing, and move its roots for next time. Return their number."""
+    if n_roots == 0 or len(forest.roots) > 2:
+        n_roots = _choose_roots(network, n_roots, shuffled, state, forest, heaps)
+    _grow(network, n_roots, forest, heaps)
+    _weigh(network, forest.order[n_roots:], forest)
+    for place, vertex in enumerate(forest.order):
+        forest.tree[vertex] = place if place < n_roots else forest.tree[forest.parent[vertex]]
+    for index in range(n_roots):
+        forest.roots[index] = _drift(network, forest.roots[index], state, forest)
+    return n_roots
 
 
 @kernel

@@ -1,9 +1,12 @@
+from itertools import islice
+
 import networkx as nx
 import numpy as np
 import pytest
 from oracles import OBJECTIVES, brute_force, random_weights
 
 import knncut
+from knncut.solvers.bounds import electrical, routing
 
 
 def quick_bound(graph, *problem):
@@ -26,6 +29,48 @@ def test_it_is_never_above_the_optimum(objective, monkeypatch):
         assert 0 <= bound <= best
         shares += [bound / best] if best else []
     assert np.median(shares) > 0.5
+
+
+@pytest.fixture
+def five_electrical_rounds(monkeypatch):
+    def first_bounds(*arguments):
+        return islice(routing.flow_bounds(*arguments), 5)
+
+    monkeypatch.setattr("knncut.solvers.bounds.bound.dense_bounds", lambda *_: np.zeros(1))
+    monkeypatch.setattr("knncut.solvers.bounds.bound.flow_bounds", first_bounds)
+    monkeypatch.setattr(routing, "_MAX_PATH_VERTICES", 0)
+
+
+@pytest.mark.usefixtures("five_electrical_rounds")
+@pytest.mark.parametrize("solver_error", [0, 1e-3, 1e17])
+def test_electrical_flows_prove_nothing_false_however_bad_the_solves(solver_error, monkeypatch):
+    solve, rng, shares = electrical.conjugate_gradients, np.random.default_rng(0), []
+
+    def solve_badly(*system):
+        u = solve(*system)
+        u += solver_error * rng.normal(size=u.shape)
+        return u
+
+    monkeypatch.setattr(electrical, "conjugate_gradients", solve_badly)
+    for seed in range(60):
+        objective, n_clusters = OBJECTIVES[seed % 4], int(rng.choice([2, 2, 3, 4]))
+        weights = random_weights(seed, rng.integers(4, 9), connected=seed % 3)
+        spread = np.triu(10 ** (12 * (seed % 5 == 0) * rng.uniform(-1, 1, weights.shape)))
+        weights = weights * (spread + spread.T)
+        best = brute_force(weights, objective, n_clusters)
+        graph = knncut.Graph(weights)
+        bound = knncut.lower_bound(graph, objective, n_clusters, time_limit=np.inf, n_jobs=1)
+        assert 0 <= bound <= best
+        shares += [bound / best] if best else []
+    assert np.median(shares) > 0.5 or solver_error > 1
+
+
+@pytest.mark.usefixtures("five_electrical_rounds")
+def test_a_few_electrical_rounds_come_close_on_any_number_of_threads():
+    graph = knncut.Graph(nx.grid_2d_graph(100, 50))
+    one, two = (knncut.lower_bound(graph, time_limit=np.inf, n_jobs=n) for n in (1, 2))
+    assert one == two
+    assert 0.7 < one / (50 / 2500) <= 1
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
