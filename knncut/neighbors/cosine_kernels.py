@@ -81,7 +81,7 @@ def _sum_products(targets: Targets, target: int, block: Block, sums: Array, prod
     for place in range(n_products):
         sums[np.uint16(products[place, 0])] += products[place, 1]
     n_common = np.int64(common.start[target + 1] - common.start[target])
-    return n_common + np.int64(rare.start[target + 1] - rare.start[target])
+    return int(n_common + np.int64(rare.start[target + 1] - rare.start[target]))
 
 
 @kernel

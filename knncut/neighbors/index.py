@@ -267,7 +267,7 @@ def choose_search(cloud: Cloud, mode: str, workers: Workers) -> Search:
         exact or (mode == "auto" and _dimension(cloud, workers) < _MAX_TREE_DIMENSION)
     ):
         return TreeSearch(cloud, workers)
-    return SparseSearch(cloud) if is_sparse else CellSearch(cloud, workers, exact)
+    return SparseSearch(cloud, mode == "exact") if is_sparse else CellSearch(cloud, workers, exact)
 
 
 def _dimension(cloud: Cloud, workers: Workers) -> float:

@@ -1,4 +1,9 @@
-"""Search among sparse rows, by an inverted index."""
+"""Search among sparse rows.
+
+A few queries go through the postings of their columns. Many go through the filter of `cosines`,
+which is as exact and faster. With very many rows, the approximate search of `impacts` is faster
+still, if a sample shows that it finds nearly all the neighbours.
+"""
 
 from functools import cached_property
 
@@ -7,6 +12,7 @@ from scipy import sparse
 
 from knncut.neighbors.cosine_kernels import measure_candidates
 from knncut.neighbors.cosines import BLOCK_ROWS, MAX_ENTRIES, CosineFilter
+from knncut.neighbors.impacts import ImpactIndex, count_candidates
 from knncut.neighbors.keys import NO_NEIGHBOR
 from knncut.neighbors.search import Search
 from knncut.neighbors.sparse_kernels import LANES, Lists, SparsePoints, as_lists, scan_postings
@@ -14,6 +20,12 @@ from knncut.points.cloud import Cloud
 from knncut.runtime.arrays import Integers
 from knncut.runtime.workers import Workers, blocks
 
+# The promise is 0.95; the rest covers the error of an estimate from a sample.
+_SAMPLE_RECALL = 0.962
+_RECALL_SAMPLE = 1024
+# In postings, for each term of a row: the cost of an exact pair, and of a candidate. Either has a
+# fixed part too. They were timed on tf-idf rows of 25 to 72 terms.
+_PAIR_COST, _CANDIDATE_COST, _FIXED_TERMS = 0.0009, 0.3, 16
 _PAIRS_PER_TASK = 2**22
 # With fewer of either, the filter takes longer than the scan that it would spare.
 _MIN_FILTERED_QUERIES, _TARGETS_PER_NEIGHBOR = 256, 400
@@ -22,10 +34,24 @@ _MIN_FILTERED_QUERIES, _TARGETS_PER_NEIGHBOR = 256, 400
 class SparseSearch(Search):
     """Points stand in the order of their ranks."""
 
-    def __init__(self, cloud: Cloud) -> None:
+    def __init__(self, cloud: Cloud, exact: bool = True) -> None:
         super().__init__(np.arange(cloud.n_points, dtype=np.int32))
-        self._rows = cloud.take()
+        self._rows, self._may_prune = cloud.take(), not exact
         self._points = _as_points(self._rows, self.every_point)
+
+    def nearest(self, k: int, workers: Workers) -> Integers:
+        if self._may_prune and (budgets := self._budgets(k)):
+            impacts = ImpactIndex(self._rows, self._points, self.rank_mask)
+            sample = np.random.default_rng(0).permutation(self.every_point)[:_RECALL_SAMPLE]
+            farthest = self.nearest_outside(sample, self.every_point, k, workers)[:, -1:]
+            for budget in budgets:
+                is_true = impacts.search(sample, k, budget, workers) <= farthest | self.rank_mask
+                if is_true.mean() >= _SAMPLE_RECALL:
+                    keys, self.exact = impacts.search(self.every_point, k, budget, workers), False
+                    if len(short := self.every_point[keys[:, -1] == NO_NEIGHBOR]):
+                        keys[short] = self.nearest_outside(short, self.every_point, k, workers)
+                    return keys
+        return super().nearest(k, workers)
 
     def nearest_outside(
         self, queries: Integers, group: Integers, k: int, workers: Workers
@@ -47,6 +73,17 @@ class SparseSearch(Search):
     @cached_property
     def _filter(self) -> CosineFilter:
         return CosineFilter(self._rows, self.rank_mask)
+
+    def _budgets(self, k: int) -> list[int]:
+        """The rising budgets of postings with which a query would cost less than an exact one."""
+        n_points, n_terms = self._rows.shape[0], self._rows.nnz / self._rows.shape[0]
+        exact_cost = n_points * _PAIR_COST * (n_terms + _FIXED_TERMS)
+        return [
+            budget
+            for budget in (int(50 * k * 1.25**step) for step in range(40))
+            if budget + count_candidates(budget, k) * _CANDIDATE_COST * (n_terms + _FIXED_TERMS)
+            < exact_cost
+        ]
 
     def _find(
         self,

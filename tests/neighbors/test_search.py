@@ -120,6 +120,25 @@ def test_the_cosine_filter_loses_no_neighbour(kind, monkeypatch):
     np.testing.assert_equal(found, (search.nearest(4, Workers()), search.query(new, 4, Workers())))
 
 
+@pytest.mark.parametrize("signs", [[1], [-1, 1]])
+def test_the_approximate_sparse_search_keeps_its_recall_in_any_row_order(signs, monkeypatch):
+    monkeypatch.setattr("knncut.neighbors.sparse._PAIR_COST", 0.1)
+    rng = np.random.default_rng(0)
+    rows, words = rng.integers(5000, size=150_000), (4000 ** rng.random(150_000)).astype(int)
+    weights = np.log(1 + words) * rng.choice(signs, 4000)[words]
+    X = sparse.vstack(
+        [
+            sparse.csr_array((weights, (rows, words)), (5000, 4020)),
+            sparse.eye_array(20, 4020, k=4000),
+        ]
+    ).tocsr()
+    exact, order = knncut.knn_graph(X, metric="cosine", neighbors="exact"), rng.permutation(5020)
+    rough, shuffled = (knncut.knn_graph(some, metric="cosine") for some in (X, X[order]))
+    assert (exact.neighbors, rough.neighbors) == ("exact", "approximate")
+    assert exact.adjacency.multiply(rough.adjacency).nnz >= 0.95 * exact.adjacency.nnz
+    assert (rough.adjacency[order][:, order] != shuffled.adjacency).nnz == 0
+
+
 @pytest.mark.parametrize("search_type", SEARCHES)
 def test_nearest_outside_matches_all_pairs(search_type):
     X = np.random.default_rng(0).normal(size=(600, 3))
