@@ -12,11 +12,7 @@ from knncut.linalg.level import Level, attachment
 from knncut.runtime.arrays import Integers
 from knncut.solvers.multilevel.cycle import Cycle
 from knncut.solvers.multilevel.effort import EFFORTS
-from knncut.solvers.multilevel.kernels.model import (
-    Candidate,
-    Goal,
-    best,
-)
+from knncut.solvers.multilevel.kernels.model import Candidate, Goal, best
 from knncut.solvers.problem import Problem, Settings
 from knncut.solvers.sizes import check_size_limits, meet_size_limits
 
@@ -27,18 +23,16 @@ _MIN_THREADED_WORK = 100_000
 # Where contraction makes a graph this much denser, as in networks with hubs, every cycle is slow,
 # and a population lowers a priced score by under 0.1%.
 _DENSER = 1.5
+# Islands differ little on the finest levels of a large graph, which take most of the time. So they
+# share those down to _SHARED_SIZE times the search size, if that shrinks the graph enough to pay.
+_SHARED_SIZE, _MIN_SHARED_SHRINK = 10, 3
 
 
 def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
     """Labels of a low value that meet the problem's size limits."""
     check_size_limits(problem)
     search = Search(problem.level, goal_of(problem), settings)
-    finalists = search.run_islands()
-    if settings.start is not None:
-        finalists.append(search.improve(settings.start))
-    if settings.start is not None or problem.n_clusters >= search.effort.mixing_clusters:
-        finalists = search.run_tournament([search.finest], [finalists])
-    labels = best(*finalists).labels.view(np.int32)
+    labels = search.solve(settings.start).labels.view(np.int32)
     if problem.admits(labels):
         return labels
     repaired = meet_size_limits(problem, labels)
@@ -79,28 +73,47 @@ class Search:
         self._workers = settings.workers
         self._generator = np.random.default_rng(settings.seed)
 
-    def run_islands(self) -> list[Candidate]:
-        """Each island's winner, on the full graph."""
+    def solve(self, start: Integers | None) -> Candidate:
+        """The best partition of the full graph that the islands find, with the help of a start."""
+        shared: list[Contraction] = []
+        if len(self.finest.mass) > _MIN_SHARED_SHRINK * (
+            size := _SHARED_SIZE * self.effort.search_size
+        ):
+            shared = self._run(Cycle.coarsen, [(self.finest, size)], "contracting")[0]
+        level = shared[-1].level if shared else self.finest
+        finalists = self._run_islands(level)
+        is_mixed = self._goal.n_clusters >= self.effort.mixing_clusters
+        if shared:
+            winner = self._run_tournament([level], [finalists])[0] if is_mixed else best(*finalists)
+            finalists = self._finish(self.finest, [shared], [winner])
+        if start is not None:
+            finalists.append(self.improve(start))
+        if start is not None or is_mixed:
+            finalists = self._run_tournament([self.finest], [finalists])
+        return best(*finalists)
+
+    def _run_islands(self, level: Level) -> list[Candidate]:
+        """Each island's winner, on this level."""
         effort = self.effort
-        hierarchies = [(self.finest, effort.search_size)] * effort.islands
+        hierarchies = [(level, effort.search_size)] * effort.islands
         islands = self._run(Cycle.coarsen, hierarchies, "contracting")
-        levels = [steps[-1].level if steps else self.finest for steps in islands]
+        levels = [steps[-1].level if steps else level for steps in islands]
         is_dense = _mean_arcs(levels[0]) > _DENSER * _mean_arcs(self.finest)
         population = 1 if is_dense and self._goal.price else effort.population
-        jobs = [(level, ()) for level in levels for _ in range(population)]
+        jobs = [(each, ()) for each in levels for _ in range(population)]
         first_generation = _by_island(self._run(Cycle.run, jobs, "searching"), len(levels))
-        return self._finish(islands, self.run_tournament(levels, first_generation))
+        return self._finish(level, islands, self._run_tournament(levels, first_generation))
 
     def improve(self, labels: Integers) -> Candidate:
         """Take labels of the full graph through one cycle, with every kind of refinement."""
-        return self._finish([[]], [self.recombine([labels])])[0]
+        return self._finish(self.finest, [[]], [self.recombine([labels])])[0]
 
     def recombine(self, starts: Sequence[Integers]) -> Candidate:
         """Take each start through a cycle, and recombine the results until one is left."""
         jobs = [(self.finest, [labels.astype(np.uint32)]) for labels in starts]
-        return self.run_tournament([self.finest], [self._run(Cycle.run, jobs, "refining")])[0]
+        return self._run_tournament([self.finest], [self._run(Cycle.run, jobs, "refining")])[0]
 
-    def run_tournament(
+    def _run_tournament(
         self, levels: list[Level], populations: list[list[Candidate]]
     ) -> list[Candidate]:
         """On each level, recombine the better half with the worse, until one partition is left."""
@@ -121,9 +134,9 @@ class Search:
         return [population[0] for population in populations]
 
     def _finish(
-        self, islands: list[list[Contraction]], winners: list[Candidate]
+        self, level: Level, islands: list[list[Contraction]], winners: list[Candidate]
     ) -> list[Candidate]:
-        jobs = [(self.finest, *job) for job in zip(islands, winners, strict=True)]
+        jobs = [(level, *job) for job in zip(islands, winners, strict=True)]
         return self._run(Cycle.finish, jobs, "refining")
 
     def _run(
