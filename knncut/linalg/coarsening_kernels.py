@@ -35,6 +35,7 @@ def propagate_groups(
     level: Level,
     fence: Integers,
     limits: Limits,
+    span: tuple[int, int],
     order: Integers,
     state: Array,
     group: Integers,
@@ -44,8 +45,9 @@ def propagate_groups(
 ) -> None:
     """Put each vertex of `order` that is still alone in the group that it is best connected to.
 
-    Every vertex starts as the group of its own number. No group crosses a fence. `connection` is
-    all zeros.
+    Every vertex starts as the group of its own number. No group crosses a fence, or leaves the
+    `span` of vertices, so what other threads do in other spans has no effect. `connection` is all
+    zeros.
     """
     max_size, min_attachment, size_bias = limits
     for vertex in order:
@@ -67,7 +69,8 @@ def propagate_groups(
             jitter = (np.int64(other) * salt & 1023) * 1e-5
             rating = connection[other] * (1 + jitter) / (size_bias + joint_size)
             connection[other] = 0.0
-            rating = rating if fence[other] == own_fence else 0.0
+            is_open = (fence[other] == own_fence) & (span[0] <= other) & (other < span[1])
+            rating = rating if is_open else 0.0
             strongest = max(strongest, rating)
             rating = rating if joint_size <= max_size else 0.0
             best = other if rating > best_rating else best
@@ -129,13 +132,18 @@ def contract(
     group: Integers,
     first: Integers,
     following: Integers,
+    span: tuple[int, int],
     coarse: Level,
     connection: Floats,
-) -> None:
-    """Fill `coarse`, adding up weights, masses and sizes. `connection` is all zeros."""
-    n_arcs = coarse.indptr[0] = 0
-    for vertex in range(len(coarse.mass)):
-        mass = size = degree = 0.0
+) -> int:
+    """Fill a span of the vertices of `coarse`, adding up weights, masses and sizes.
+
+    Their arcs are written from 0 on, and the number of them is returned. Each vertex's own number
+    of arcs goes in the next entry of `indptr`. `connection` is all zeros.
+    """
+    n_arcs = 0
+    for vertex in range(span[0], span[1]):
+        first_arc, mass, size, degree = n_arcs, 0.0, 0.0, 0.0
         # The vertex counts as already listed, which drops the edges inside it without a branch.
         connection[vertex] = 1.0
         member = first[vertex]
@@ -148,9 +156,10 @@ def contract(
                 connection[other] += fine.edge_weight[arc]
             member = following[member]
         connection[vertex] = 0.0
-        for arc in range(coarse.indptr[vertex], n_arcs):
+        for arc in range(first_arc, n_arcs):
             coarse.edge_weight[arc] = connection[coarse.indices[arc]]
             degree += coarse.edge_weight[arc]
             connection[coarse.indices[arc]] = 0.0
-        coarse.indptr[vertex + 1] = n_arcs
+        coarse.indptr[vertex + 1] = n_arcs - first_arc
         coarse.degree[vertex], coarse.mass[vertex], coarse.size[vertex] = degree, mass, size
+    return n_arcs

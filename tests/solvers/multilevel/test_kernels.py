@@ -9,6 +9,7 @@ from oracles import OBJECTIVES, brute_force, random_weights
 from scipy import sparse
 
 import knncut
+from knncut.linalg import coarsening
 from knncut.linalg.coarsening import coarsen, restrict
 from knncut.objectives.objective import check_objective
 from knncut.runtime import heap
@@ -64,6 +65,21 @@ def test_contraction_adds_up_and_respects_fences(seed):
         np.testing.assert_allclose(step.level.size, fine.size @ members)
         assert np.array_equal(restrict(fence, step)[step.group], fence)
         fine, fence = step.level, restrict(fence, step)
+
+
+def test_blocks_contract_alike_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(coarsening, "_MIN_BLOCKED", 1000)
+    edges = sparse.diags_array([1.0] * 4, offsets=[-30, -1, 1, 30], shape=(30_000,) * 2).tocsr()
+    level, found = Problem(edges, np.ones(30_000), check_objective("ratio"), 2).level, []
+    for n_jobs in (1, 4):
+        with Workers(n_jobs) as workers:
+            found.append(coarsen(level, 5000, np.random.default_rng(0), workers)[0])
+    assert np.array_equal(found[0].group, found[1].group)
+    coarse, group = found[1]
+    members = sparse.csr_array((np.ones(30_000), (np.arange(30_000), group)))
+    expected = members.T @ edges @ members
+    actual = sparse.csr_array((coarse.edge_weight, coarse.indices, coarse.indptr))
+    assert not (actual + sparse.diags_array(expected.diagonal()) - expected).count_nonzero()
 
 
 def test_a_star_contracts_although_its_hub_fills_up():
