@@ -1,4 +1,4 @@
-"""Six families of labelled data, each split into sets that chose constants and sets that did not."""
+"""Six families of labelled data, each split into tuning sets and held-out sets."""
 
 from collections.abc import Iterator
 from pathlib import Path

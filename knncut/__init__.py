@@ -13,6 +13,7 @@ _MODULE_OF = {
     "BayesianGraphClassifier": "learning.bayesian",
     "Cut": "selection.cut",
     "CutClustering": "estimators.clustering",
+    "Description": "description",
     "Graph": "graph.graph",
     "KnncutWarning": "runtime.checks",
     "PLaplaceClassifier": "learning.plaplace",
@@ -22,11 +23,12 @@ _MODULE_OF = {
     "balanced_cut": "api",
     "cheeger": "api",
     "cluster": "api",
-    "files": "files",
     "continuum": "continuum",
     "cut_value": "objectives.objective",
     "datasets": "datasets",
+    "describe": "description",
     "epsilon_graph": "graph.build",
+    "files": "files",
     "gtv": "objectives.variation",
     "knn_graph": "graph.build",
     "lower_bound": "solvers.bounds.bound",
@@ -35,6 +37,7 @@ _MODULE_OF = {
     "ratio_cut": "api",
     "scan": "scans",
     "spectral_embedding": "solvers.spectral.embedding",
+    "tl": "tl",
     "total_variation": "objectives.variation",
 }
 
@@ -46,11 +49,14 @@ if TYPE_CHECKING:
     from knncut import datasets as datasets
     from knncut import files as files
     from knncut import plot as plot
+    from knncut import tl as tl
     from knncut.api import balanced_cut as balanced_cut
     from knncut.api import cheeger as cheeger
     from knncut.api import cluster as cluster
     from knncut.api import normalized_cut as normalized_cut
     from knncut.api import ratio_cut as ratio_cut
+    from knncut.description import Description as Description
+    from knncut.description import describe as describe
     from knncut.estimators.clustering import CutClustering as CutClustering
     from knncut.graph.build import epsilon_graph as epsilon_graph
     from knncut.graph.build import knn_graph as knn_graph

@@ -15,7 +15,7 @@ def slow_values(weights, labelings, objective, copies=None):
     weights = weights.toarray() if sparse.issparse(weights) else np.asarray(weights)
     labelings = np.atleast_2d(labelings)
     copies = np.ones(len(weights)) if copies is None else copies
-    mass = copies * weights.sum(axis=1) if objective in ("conductance", "normalized") else copies
+    mass = weights.sum(axis=1) if objective in ("conductance", "normalized") else copies
     n_clusters = labelings.max() + 1
     total = np.zeros(len(labelings))
     for cluster in range(n_clusters):

@@ -45,9 +45,9 @@ def label(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
 
 def _infer(graph: Graph, seeds: Integers, n_classes: int, args: Namespace) -> Integers:
     """As `SeededCutClassifier` does. Importing scikit-learn would double a small job's time."""
-    from knncut.api import default_objective
     from knncut.learning.seeded_cut import seeded_cut
     from knncut.learning.task import pose_task
+    from knncut.objectives.objective import default_objective
     from knncut.solvers.problem import Settings
 
     objective = OBJECTIVES[args.objective] if args.objective else default_objective(graph)

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from knncut.api import default_objective
 from knncut.graph.graph import Graph
 from knncut.learning.base import GraphClassifier, Learnt
 from knncut.learning.centering import one_hot
 from knncut.learning.seeded_cut import seeded_cut
 from knncut.learning.task import Task
-from knncut.objectives.objective import check_objective
+from knncut.objectives.objective import check_objective, default_objective
 from knncut.runtime.arrays import Array, Floats
 from knncut.runtime.checks import RandomState, check_choice, check_seed
 from knncut.runtime.workers import Workers

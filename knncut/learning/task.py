@@ -114,6 +114,6 @@ def _stand_ins(graph: Canonical, kept: Flags) -> Integers:
         ends = ends[kept[ends]]
         end_number = np.zeros(len(kept), dtype=np.int32)
         end_number[ends] = np.arange(len(ends))
-        linked = attach_fragments(graph, ~kept, end_number[kept])
+        linked = attach_fragments(graph, np.where(kept, end_number, UNLABELED))
         stand_in[~kept] = np.append(ends, UNLABELED)[linked[~kept]]
     return stand_in

@@ -59,7 +59,7 @@ def sum_clusters(
             degree += weight
             leaving += weight if other != cluster else 0.0
         cluster_cut[cluster] += leaving
-        cluster_mass[cluster] += copies[vertex] * (degree if by_volume else 1.0)
+        cluster_mass[cluster] += degree if by_volume else copies[vertex]
 
 
 @kernel

@@ -6,11 +6,21 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from knncut.graph.graph import check_graph
+from knncut.graph.graph import Graph, check_graph
 from knncut.graph.per_row import vertex_labels
 from knncut.objectives.kernels import fill_balances, sum_clusters
-from knncut.runtime.arrays import Floats, Integers
+from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.checks import check_choice
+
+
+def cluster_sums(
+    edges: sparse.csr_array, copies: Array, labels: Integers, by_volume: bool
+) -> Floats:
+    """Each cluster's cut, and its volume or size, in two rows. The label -1 leaves a vertex out."""
+    labels, sums = labels.astype(np.int32, copy=False), np.zeros((2, labels.max() + 1))
+    copies = copies.astype(np.float64, copy=False)
+    sum_clusters(edges.indptr, edges.indices, edges.data, copies, labels, by_volume, *sums)
+    return sums
 
 
 @dataclass(frozen=True)
@@ -37,16 +47,12 @@ class Objective:
         fill_balances(mass.ravel(), other_mass.ravel(), n_clusters, self.capped, balances)
         return balances.reshape(mass.shape)
 
-    def value(self, edges: sparse.csr_array, copies: Integers, labels: Integers) -> float:
+    def value(self, edges: sparse.csr_array, copies: Array, labels: Integers) -> float:
         """The value of labels that run from 0 without gaps, -1 leaving a vertex out."""
         n_clusters = int(labels.max()) + 1
         if n_clusters < 2:
             return 0.0
-        labels = labels.astype(np.int32, copy=False)
-        cuts, masses = np.zeros((2, n_clusters))
-        sum_clusters(
-            edges.indptr, edges.indices, edges.data, copies, labels, self.by_volume, cuts, masses
-        )
+        cuts, masses = cluster_sums(edges, copies, labels, self.by_volume)
         total, heaviest = masses.sum(), masses.argmax()
         others = total - masses
         # Subtraction would lose the others when one cluster outweighs them by 1e16.
@@ -72,7 +78,13 @@ def check_objective(name: str) -> Objective:
     return OBJECTIVES[name]
 
 
-def cut_value(graph: Any, labels: Any, objective: str = "cheeger") -> float:
+def default_objective(graph: Graph) -> Objective:
+    """The objective for a user who names none. In a network, counting vertices cuts off leaves."""
+    counts_rows = graph.canonical.geometry or graph.canonical.rows.weights is not None
+    return OBJECTIVES["cheeger" if counts_rows else "conductance"]
+
+
+def cut_value(graph: Any, labels: Any, objective: str | None = None) -> float:
     """Rate a partition of a graph; lower is better.
 
     Parameters
@@ -80,7 +92,9 @@ def cut_value(graph: Any, labels: Any, objective: str = "cheeger") -> float:
     graph : Graph or networkx graph
     labels : array of shape (n_rows,), or a mapping from node to label
         Any values; equal ones form a cluster. Rows labelled -1 are left out, with their edges.
-    objective : {"cheeger", "ratio", "conductance", "normalized"}
+    objective : {"cheeger", "ratio", "conductance", "normalized"}, optional
+        The default is that of `balanced_cut`, so that `cut_value(graph, cut.labels)` is
+        `cut.value`: "cheeger" for a graph of points or with vertex weights, else "conductance".
         For R clusters of n rows, where cut(A) is the weight leaving A:
 
         - "cheeger": the mean of cut(A) / min(|A|, (n - |A|) / (R - 1))
@@ -88,11 +102,17 @@ def cut_value(graph: Any, labels: Any, objective: str = "cheeger") -> float:
         - "conductance": "cheeger" with volume, the sum of degrees, for size
         - "normalized": the sum of cut(A) / vol(A)
 
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> import knncut, networkx
-    >>> knncut.cut_value(networkx.path_graph(6), [0, 0, 1, 1, 1, 1])
+    >>> knncut.cut_value(networkx.path_graph(6), [0, 0, 1, 1, 1, 1], "cheeger")
     0.5
     """
-    chosen, graph = check_objective(objective), check_graph(graph)
-    return chosen.value(graph.canonical.edges, graph.canonical.copies, vertex_labels(graph, labels))
+    graph = check_graph(graph)
+    chosen = default_objective(graph) if objective is None else check_objective(objective)
+    canonical = graph.canonical
+    return chosen.value(canonical.edges, canonical.rows.copies, vertex_labels(graph, labels))

@@ -9,42 +9,47 @@ from knncut.selection.cut import Cut, fate_of_fragments
 _TINY_K = 4
 
 
-def advise(cut: Cut) -> None:
-    """Give at most one warning, on fragments, a shattered graph, a floor and small clusters."""
-    graph, notes = cut.graph, []
-    small = small_size(graph.n_rows, cut.n_clusters)
-    shattered = cut.fragments.any() or graph.n_components > cut.n_clusters
-    if shattered and graph.k is not None and 0 < graph.k <= _TINY_K:
+def advise(cut: Cut, on_sizes: bool) -> None:
+    """Give at most one warning: on a shattered graph, on fragments and, if asked, on sizes."""
+    graph, canonical, notes = cut.graph, cut.graph.canonical, []
+    small = int(np.ceil(small_size(canonical, cut.n_clusters)))
+    is_shattered = cut.fragments.any() or graph.n_components > cut.n_clusters
+    if is_shattered and graph.k is not None and 0 < graph.k <= _TINY_K:
         notes.append(
             f"With k={graph.k} the graph falls into {graph.n_components:,} components. k counts "
             "each point's neighbours, and 10 is usual; the number of clusters is n_clusters."
         )
-    canonical = graph.canonical
-    smallest_component = np.bincount(canonical.component, canonical.copies).min()
-    if shattered and not cut.fragments.any() and smallest_component < small:
-        notes.append(
-            f"The graph has {graph.n_components:,} components, and too little of it is in those of "
-            f"{small:,} rows or more to cut them alone, so the clusters say little. More edges, "
-            "from a larger k or radius, would help."
-        )
-    if cut.fragments.any():
-        n_fragments = len(np.unique(canonical.component[canonical.vertex_of_row[cut.fragments]]))
+    if cut.fragments.any() and (on_sizes or canonical.geometry is None):
+        n_fragments = len(np.unique(canonical.rows.to_rows(canonical.component)[cut.fragments]))
         notes.append(
             f"Components under {small:,} rows were set aside and {fate_of_fragments(graph)}: "
             f"{n_fragments:,} of them, with {cut.fragments.sum():,} rows in all "
             "(see Cut.fragments). Pass min_size=1 to let them be clusters."
         )
+    notes += _notes_on_sizes(cut, small, is_shattered) if on_sizes else []
+    if notes:
+        warn(" ".join(notes))
+
+
+def _notes_on_sizes(cut: Cut, small: int, is_shattered: bool) -> list[str]:
+    graph, canonical, notes = cut.graph, cut.graph.canonical, []
+    smallest_component = np.bincount(canonical.component, canonical.rows.copies).min()
+    if is_shattered and not cut.fragments.any() and smallest_component < small:
+        notes.append(
+            f"The graph has {graph.n_components:,} components, and too little of it is in those of "
+            f"{small:,} rows or more to cut them alone, so the clusters say little. More edges, "
+            "from a larger k or radius, would help."
+        )
     if cut.min_size > 1:
         notes.append(
             "The lowest cut found spends clusters on small clumps, so this one has a floor of "
-            f"{cut.min_size:,} rows. Pass min_size=1 for the lowest."
+            f"{cut.min_size:,} rows. Pass min_size=1 for the lowest, or use knncut.cluster."
         )
-    sizes = cut.sizes
+    sizes = np.bincount(cut.labels + 1, canonical.rows.weights)[1:]
     if sizes[-1] < small:
         notes.append(
             f"Clusters under {SMALL_SHARE:.0%} of an even share: {np.sum(sizes < small)}, the "
-            f"smallest with {sizes[-1]:,} of {graph.n_rows:,} rows. If that is too few, pass a "
-            f"floor such as min_size={small}."
+            f"smallest with {sizes[-1]:,.0f} of {canonical.rows.total:,.0f} rows. If that is too "
+            f"few, pass a floor such as min_size={small}."
         )
-    if notes:
-        warn(" ".join(notes))
+    return notes

@@ -3,33 +3,43 @@
 import numpy as np
 from scipy import sparse
 
-from knncut.graph.canonical import Canonical
+from knncut.graph.canonical import Canonical, find_components
+from knncut.graph.geometry import Links
 from knncut.graph.per_row import UNLABELED
-from knncut.neighbors.links import Links
-from knncut.runtime.arrays import Flags, Integers
-from knncut.solvers.floor import spread_evenly
+from knncut.runtime.arrays import Array, Flags, Integers
+from knncut.solvers.problem import Problem
+from knncut.solvers.sizes import spread_evenly
 
 # A component or cluster is small below this share of an even cluster's rows.
 SMALL_SHARE = 0.05
+# Any k + 1 outliers make a component. One that may be a cluster is larger, for the usual k of 10,
+# and has this share of an even cluster's rows.
+_MIN_VERTICES, _MIN_SHARE = 15, 0.01
 _MIN_KEPT_SHARE = 0.1
 
 
-def small_size(n_rows: int, n_clusters: int) -> int:
+def small_size(graph: Canonical, n_clusters: int) -> float:
     """The fewest rows that a component or cluster can have without being small."""
-    return int(np.ceil(SMALL_SHARE * n_rows / n_clusters - 1e-9))
+    return SMALL_SHARE * graph.rows.total / n_clusters * (1 - 1e-9)
 
 
-def find_fragments(graph: Canonical, n_clusters: int) -> Flags:
+def find_small(graph: Canonical, n_clusters: int) -> Flags:
     """Mark the vertices of small components, unless that would leave too little to cut."""
-    n_rows = len(graph.vertex_of_row)
-    sizes = np.bincount(graph.component, graph.copies)
-    is_small = sizes < small_size(n_rows, n_clusters)
-    fragments = is_small[graph.component]
-    # Points have a better course when most are in fragments: to group the components in space.
-    min_kept = 0 if graph.links is None else _MIN_KEPT_SHARE * n_rows
-    if np.sum(~fragments) < n_clusters or sizes[~is_small].sum() < min_kept:
-        fragments[:] = False
-    return fragments
+    sizes = np.bincount(graph.component, graph.rows.copies)
+    is_small = sizes < small_size(graph, n_clusters)
+    small = is_small[graph.component]
+    # Points have a better course when most are in small components: to group those in space.
+    min_kept = 0 if graph.geometry is None else _MIN_KEPT_SHARE * graph.rows.total
+    if np.sum(~small) < n_clusters or sizes[~is_small].sum() < min_kept:
+        small[:] = False
+    return small
+
+
+def find_plausible(graph: Canonical, n_clusters: int) -> Flags:
+    """Mark the vertices of the components that are more than a few outliers."""
+    has_share = np.bincount(graph.component, graph.rows.copies) * n_clusters
+    has_share = has_share >= _MIN_SHARE * graph.rows.total
+    return (has_share & (np.bincount(graph.component) >= _MIN_VERTICES))[graph.component]
 
 
 def without(edges: sparse.csr_array, fragments: Flags) -> sparse.csr_array:
@@ -43,46 +53,65 @@ def without(edges: sparse.csr_array, fragments: Flags) -> sparse.csr_array:
     )
 
 
-def group_components(
-    graph: Canonical, fragments: Flags, n_clusters: int, floor: int, wanted_size: int
-) -> Integers | None:
-    """Labels of value 0 for the kept vertices, or None if whole components cannot give them.
+def group_components(graph: Canonical, fragments: Flags, problem: Problem) -> Integers | None:
+    """Labels that cut no edge of a problem without fragments; None if there are no such labels.
 
-    Components near in space go together, in groups of `wanted_size` rows where that is possible.
-    Without coordinates, or when that breaks the floor, they are spread to balance the clusters.
+    Components near in space go together, in groups that are not small where that is possible.
+    Without distances, or if that breaks a size limit, they are spread to even out the clusters.
     """
-    sizes = np.bincount(graph.component, graph.copies * ~fragments).astype(np.int64)
-    kept = np.flatnonzero(sizes)
+    sizes = np.bincount(graph.component, graph.rows.copies * ~fragments)
+    kept, n_clusters = np.flatnonzero(sizes), problem.n_clusters
     if len(kept) < n_clusters:
         return None
-    cluster = np.zeros(len(sizes), dtype=np.int32)
-    if graph.links is not None:
-        group = _link_groups(graph.links, graph.component, sizes, n_clusters, wanted_size)
+    cluster, component = np.zeros(len(sizes), dtype=np.int32), graph.component[~fragments]
+    if graph.geometry is not None:
+        wanted_size = max(problem.min_size, small_size(graph, n_clusters))
+        group = _link_groups(graph.geometry.links, graph.component, sizes, n_clusters, wanted_size)
         cluster[kept] = np.unique(group[kept], return_inverse=True)[1]
-    if graph.links is None or np.bincount(cluster, sizes).min() < floor:
+    if not problem.admits(cluster[component]):
         cluster[kept] = spread_evenly(sizes[kept], n_clusters)
-    if np.bincount(cluster, sizes).min() < floor:
-        return None
-    return cluster[graph.component[~fragments]]
+    return cluster[component] if problem.admits(cluster[component]) else None
 
 
-def attach_fragments(graph: Canonical, fragments: Flags, kept_labels: Integers) -> Integers:
-    """Labels for all vertices: a fragment joins the cluster nearest in space, or gets -1."""
-    labels = np.full(len(fragments), UNLABELED, dtype=np.int32)
-    labels[~fragments] = kept_labels
-    if graph.links is None or not fragments.any():
+def connect_clusters(problem: Problem, labels: Integers) -> Integers:
+    """Keep each cluster's largest connected piece, and give the others to their neighbours.
+
+    A component in which no piece is kept gets -1.
+    """
+    piece = find_components(problem.edges, labels)
+    sizes = np.bincount(piece, problem.copies)
+    if len(sizes) == problem.n_clusters:
         return labels
-    n_clusters = int(kept_labels.max()) + 1
+    cluster, by_size = np.empty(len(sizes), dtype=np.int32), np.argsort(-sizes, kind="stable")
+    cluster[piece] = labels
+    is_stray = np.ones(len(sizes), dtype=bool)
+    is_stray[by_size[np.unique(cluster[by_size], return_index=True)[1]]] = False
+    cluster[is_stray] = UNLABELED
+    strays = np.flatnonzero(is_stray[piece])
+    arcs = problem.edges[strays].tocoo()
+    tails, heads = piece[strays[arcs.row]], piece[arcs.col]
+    while (is_offer := (cluster[tails] == UNLABELED) & (cluster[heads] != UNLABELED)).any():
+        ends = tails[is_offer], cluster[heads[is_offer]]
+        offers = sparse.csr_array((arcs.data[is_offer], ends), (len(sizes), problem.n_clusters))
+        cluster[ends[0]] = offers.argmax(axis=1)[ends[0]]
+    return cluster[piece]
+
+
+def attach_fragments(graph: Canonical, labels: Integers) -> Integers:
+    """Give each component labelled -1 to the cluster nearest in space, where that is known."""
+    if graph.geometry is None or not (fragments := labels == UNLABELED).any():
+        return labels
+    n_clusters = int(labels.max()) + 1
     part = np.where(fragments, n_clusters + graph.component, labels)
     is_cluster = (np.arange(part.max() + 1) < n_clusters).astype(np.int64)
-    group = _link_groups(graph.links, part, is_cluster, n_clusters, wanted_size=1)
-    cluster_of_group = np.empty(len(group), dtype=np.int32)
+    group = _link_groups(graph.geometry.links, part, is_cluster, n_clusters, wanted_size=1)
+    cluster_of_group = np.full(len(group), UNLABELED, dtype=np.int32)
     cluster_of_group[group[:n_clusters]] = np.arange(n_clusters)
     return cluster_of_group[group[part]]
 
 
 def _link_groups(
-    links: Links, part: Integers, sizes: Integers, n_groups: int, wanted_size: int
+    links: Links, part: Integers, sizes: Array, n_groups: int, wanted_size: float
 ) -> Integers:
     """Single linkage of the parts, until `n_groups` groups of non-zero size are left.
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from knncut.graph.graph import Graph
 from knncut.graph.per_row import UNLABELED
 from knncut.runtime.arrays import Flags, Floats, Integers
+from knncut.selection.membership import exemplars, memberships
+from knncut.selection.noise import Outliers, find_outliers
 
 # A gap this small is within the tolerances of an integer-programming solver.
 OPTIMAL_GAP = 2e-6
@@ -17,7 +20,7 @@ _SIZES_SHOWN = 10
 
 def fate_of_fragments(graph: Graph) -> str:
     """What becomes of a graph's fragments, in words."""
-    return "labelled -1" if graph.dim is None else "given to the nearest cluster"
+    return "labelled -1" if graph.canonical.geometry is None else "given to the nearest cluster"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,7 +30,8 @@ class Cut:
     Attributes
     ----------
     labels : ndarray of shape (n_rows,)
-        Each row's cluster, from 0 for the largest. A fragment of a supplied graph has -1.
+        Each row's cluster, from 0 for the largest. Noise, and a fragment of a supplied graph,
+        have -1.
     value : float
         `cut_value(graph, labels, objective)`; lower is better.
     graph : Graph
@@ -46,6 +50,8 @@ class Cut:
     lower_bound : float or None
         A value that no partition can beat on the problem that was solved. It is None unless
         `certify=True` or the solver proved one.
+    outliers : Outliers or None
+        With `noise`, the scores and the threshold by which rows were marked.
     """
 
     labels: Integers
@@ -54,11 +60,12 @@ class Cut:
     objective: str
     method: str
     fragments: Flags
-    min_size: int
+    min_size: float
     solved_value: float
     relaxed: Floats | None = None
     history: tuple[float, ...] = ()
     lower_bound: float | None = None
+    outliers: Outliers | None = None
 
     @property
     def gap(self) -> float | None:
@@ -82,18 +89,53 @@ class Cut:
         """The number of clusters."""
         return int(self.labels.max()) + 1
 
+    @cached_property
+    def outlier_score(self) -> Floats:
+        """For each row, how many times farther than usual its neighbours are."""
+        return (self.outliers or find_outliers(self.graph.canonical, self.labels)).score
+
+    @cached_property
+    def membership(self) -> Floats:
+        """Where a short random walk from each row ends: an array of shape (n_rows, n_clusters).
+
+        A row's largest entry is at its label, and a row labelled -1 has zeros.
+        """
+        return memberships(self.graph.canonical, self.labels)
+
+    def exemplars(self, n: int = 5) -> list[list[Hashable]]:
+        """The most typical members of each cluster.
+
+        Parameters
+        ----------
+        n : int
+            How many to name for each cluster, at most.
+
+        Returns
+        -------
+        list of lists
+            For each cluster, rows by number or nodes by name, the most typical first.
+        """
+        return exemplars(self.graph.canonical, self.labels, n)
+
     def to_dict(self) -> dict[Hashable, int]:
         """The label of each node of a networkx graph by name, or of each row by number."""
         names = self.graph.nodes or range(len(self.labels))
         return dict(zip(names, self.labels.tolist(), strict=True))
 
     def communities(self) -> list[set[Hashable]]:
-        """The clusters as sets of nodes, the form that networkx uses."""
-        members: list[set[Hashable]] = [set() for _ in range(self.n_clusters)]
-        for node, label in self.to_dict().items():
-            if label != UNLABELED:
-                members[label].add(node)
-        return members
+        """The clusters as sets of nodes, the form that networkx uses.
+
+        Every node is in one set: the clusters come first, and then the nodes labelled -1, by
+        component for fragments and singly for noise.
+        """
+        canonical, labels = self.graph.canonical, self.labels
+        component = canonical.rows.to_rows(canonical.component)
+        leftover = np.where(self.fragments, component, len(labels) + np.arange(len(labels)))
+        parts = np.where(labels == UNLABELED, self.n_clusters + leftover, labels)
+        members: dict[int, set[Hashable]] = {part: set() for part in np.unique(parts).tolist()}
+        for node, part in zip(self.to_dict(), parts.tolist(), strict=True):
+            members[part].add(node)
+        return list(members.values())
 
     def __repr__(self) -> str:
         sizes = [f"{size:,}" for size in self.sizes]
@@ -110,9 +152,13 @@ class Cut:
         if self.lower_bound is not None:
             proof = "proven optimal" if self.optimal else f"gap {self.gap:.1%}"
             lines.append(f"lower bound: {self.lower_bound:.4g} ({proof})")
+            if self.solved_value != self.value:
+                lines[-1] += f", without fragments, where the cut has {self.solved_value:.4g}"
         elif self.method == "exact" and not self.optimal:
             lines.append("not proven optimal")
         if self.fragments.any():
             fate = fate_of_fragments(self.graph)
             lines.append(f"fragments: {self.fragments.sum():,} of the rows, {fate}")
+        if self.outliers is not None:
+            lines.append(f"noise: {self.outliers.is_noise.sum():,} of the rows")
         return "\n  ".join(lines)

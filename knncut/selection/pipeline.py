@@ -1,4 +1,4 @@
-"""States the problem for a graph, hands it to a solver, and builds the `Cut`."""
+"""From a graph and checked options to a `Cut`: by the priced objective, or by a named one."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,12 +7,15 @@ import numpy as np
 
 from knncut.graph.graph import Graph
 from knncut.graph.per_row import UNLABELED, renumber
-from knncut.objectives.objective import Objective
+from knncut.objectives.objective import Objective, default_objective
 from knncut.runtime.arrays import Flags, Floats, Integers
-from knncut.selection.components import attach_fragments, group_components, small_size, without
+from knncut.runtime.checks import warn
+from knncut.selection.clustering import Clusterer, Wishes, check_feasible
+from knncut.selection.components import attach_fragments, group_components, without
+from knncut.selection.count import CountSearch
 from knncut.selection.cut import Cut
-from knncut.selection.defaults import avoid_clumps, choose_fragments
-from knncut.selection.slicing import slice_conductance
+from knncut.selection.floors import choose_floor, choose_fragments
+from knncut.selection.noise import check_has_lengths, find_outliers
 from knncut.selection.start import complete_start
 from knncut.solvers.bounds.bound import bound_problem
 from knncut.solvers.exact.solver import solve_exact
@@ -29,32 +32,56 @@ SOLVERS: dict[str, Callable[[Problem, Settings], Solution]] = {
 }
 
 
+def cluster_graph(
+    graph: Graph, n_clusters: int | None, wishes: Wishes, noise: bool | float, settings: Settings
+) -> Cut:
+    """Cluster by the priced objective. None leaves the number of clusters to the data."""
+    canonical, workers = graph.canonical, settings.workers
+    if noise:
+        check_has_lengths(canonical)
+    clusterer = Clusterer(canonical, wishes, workers)
+    count = n_clusters or choose_count(clusterer, settings)
+    cut = build_cut(graph, clusterer.labels(count, settings), min_size=wishes.min_size)
+    if not noise:
+        return cut
+    # The first cut says what is usual in each place, but may have spent clusters on the noise.
+    outliers = find_outliers(canonical, cut.labels, noise)
+    is_noise = canonical.rows.to_vertices(outliers.is_noise)
+    labels = Clusterer(canonical, wishes, workers, is_noise).labels(count, settings)
+    if len(np.unique(labels[~is_noise & (labels != UNLABELED)])) < count:
+        labels = canonical.rows.to_vertices(cut.labels)
+    cut = build_cut(graph, labels, min_size=wishes.min_size, noise=is_noise)
+    return replace(cut, outliers=outliers)
+
+
+def choose_count(clusterer: Clusterer, settings: Settings) -> int:
+    """The number of clusters that "auto" stands for."""
+    search = CountSearch.run(clusterer, settings.seed, settings.workers)
+    if search.best == 1:
+        warn(f"{search.verdict()} All rows are in one cluster; to split them, set n_clusters.")
+    return search.best
+
+
 def cut_graph(
     graph: Graph,
     objective: Objective,
     n_clusters: int,
-    min_size: int | None,
+    min_size: float | None,
     method: str,
     settings: Settings,
-    balance: float = 0.0,
 ) -> Cut:
-    """Cut a graph with checked options. `settings.start` covers all its canonical vertices."""
+    """Minimise a named objective. `settings.start` covers all the canonical vertices."""
     canonical = graph.canonical
-    _check_feasible(graph, n_clusters, min_size or 1)
+    check_feasible(canonical, n_clusters, Wishes(min_size=min_size or 0))
+    fragments = np.zeros(graph.n_vertices, dtype=bool)
     if min_size is None and n_clusters > 1 and graph.n_components > 1:
-        fragments = choose_fragments(graph, objective, n_clusters, settings)
-    else:
-        fragments = np.zeros(graph.n_vertices, dtype=bool)
-    edges, copies = without(canonical.edges, fragments), canonical.copies[~fragments]
-    problem = Problem(edges, copies, objective, n_clusters, min_size or 1)
-    if balance and n_clusters > 1:
-        price = balance * 0.65 * slice_conductance(problem.level, n_clusters) * edges.data.sum()
-        problem = replace(problem, price=price / n_clusters)
+        fragments = choose_fragments(canonical, n_clusters, settings)
+    edges, copies = without(canonical.edges, fragments), canonical.rows.copies[~fragments]
+    problem = Problem(edges, copies, objective, n_clusters, min_size or 0)
 
     labels = None
     if graph.n_components >= n_clusters:
-        wanted_size = min_size or small_size(graph.n_rows, n_clusters)
-        labels = group_components(canonical, fragments, n_clusters, problem.min_size, wanted_size)
+        labels = group_components(canonical, fragments, problem)
     start = None if settings.start is None else complete_start(problem, settings.start[~fragments])
     if labels is None:
         solution = SOLVERS[method](problem, replace(settings, start=start))
@@ -62,60 +89,61 @@ def cut_graph(
         solution = Solution(labels)
     if start is not None and problem.admits(start):
         solution = replace(solution, labels=min(start, solution.labels, key=problem.value))
-    if min_size is None and start is None and method == "multilevel" and not balance:
-        problem, labels = avoid_clumps(graph, problem, solution.labels, settings)
+    if min_size is None and start is None and method == "multilevel":
+        problem, labels = choose_floor(canonical, fragments, problem, solution.labels, settings)
         solution = Solution(labels)
 
-    lower_bound = solution.lower_bound or None
+    solved_value, lower_bound = problem.value(solution.labels), solution.lower_bound or None
     if settings.certify and lower_bound is None:
-        lower_bound = bound_problem(problem, settings, problem.value(solution.labels))
-
-    return replace(_build_cut(graph, problem, fragments, solution, method), lower_bound=lower_bound)
-
-
-def _check_feasible(graph: Graph, n_clusters: int, min_size: int) -> None:
-    if graph.n_vertices < n_clusters:
-        unit = "vertices" if graph.dim is None else "distinct rows"
-        raise ValueError(f"Cannot make {n_clusters:,} clusters of {graph.n_vertices:,} {unit}.")
-    if np.minimum(graph.canonical.copies, min_size).sum() < n_clusters * min_size:
-        copies = ", whose copies must stay together" if graph.n_vertices < graph.n_rows else ""
-        raise ValueError(
-            f"Cannot give {n_clusters:,} clusters min_size={min_size:,} rows each out of "
-            f"{graph.n_rows:,} rows{copies}."
-        )
-
-
-def _build_cut(
-    graph: Graph, problem: Problem, fragments: Flags, solution: Solution, method: str
-) -> Cut:
-    canonical = graph.canonical
-    labels = renumber(attach_fragments(canonical, fragments, solution.labels))
-    value = problem.objective.value(canonical.edges, canonical.copies, labels)
-    sizes = np.bincount(labels + 1, canonical.copies)[1:]
-    by_size = np.append(np.argsort(-sizes, kind="stable").argsort(), UNLABELED)
-    return Cut(
-        labels=by_size[labels][canonical.vertex_of_row],
-        value=value,
-        graph=graph,
-        objective=problem.objective.name,
+        lower_bound = bound_problem(problem, settings, solved_value)
+    labels = np.full(graph.n_vertices, UNLABELED, dtype=np.int32)
+    labels[~fragments] = solution.labels
+    cut = build_cut(graph, labels, objective, problem.min_size)
+    return replace(
+        cut,
         method=method,
-        fragments=fragments[canonical.vertex_of_row],
-        min_size=problem.min_size,
-        solved_value=problem.value(solution.labels) if fragments.any() else value,
-        relaxed=_relaxed_per_row(graph, fragments, solution, by_size[labels]),
+        solved_value=solved_value if fragments.any() else cut.value,
+        relaxed=_relaxed_per_row(cut, fragments, solution),
         history=solution.history,
+        lower_bound=lower_bound,
     )
 
 
-def _relaxed_per_row(
-    graph: Graph, fragments: Flags, solution: Solution, final_labels: Integers
-) -> Floats | None:
-    relaxed = solution.relaxed
+def build_cut(
+    graph: Graph,
+    labels: Integers,
+    objective: Objective | None = None,
+    min_size: float = 0,
+    noise: Flags | None = None,
+) -> Cut:
+    """The `Cut` for labels of the vertices, in which -1 marks whole components as fragments."""
+    canonical, objective = graph.canonical, objective or default_objective(graph)
+    fragments, labels = labels == UNLABELED, attach_fragments(canonical, labels)
+    if noise is not None:
+        fragments, labels = fragments & ~noise, np.where(noise, UNLABELED, labels)
+    labels, rows = renumber(labels), canonical.rows
+    value = objective.value(canonical.edges, rows.copies, labels)
+    sizes = np.bincount(labels + 1, rows.copies)[1:]
+    by_size = np.append(np.argsort(-sizes, kind="stable").argsort(), UNLABELED)
+    return Cut(
+        labels=rows.to_rows(by_size[labels]),
+        value=value,
+        graph=graph,
+        objective=objective.name,
+        method="multilevel",
+        fragments=rows.to_rows(fragments),
+        min_size=int(min_size) if min_size % 1 == 0 < min_size else min_size or 1,
+        solved_value=value,
+    )
+
+
+def _relaxed_per_row(cut: Cut, fragments: Flags, solution: Solution) -> Floats | None:
+    relaxed, rows = solution.relaxed, cut.graph.canonical.rows
     if relaxed is None:
         return None
-    if relaxed.shape[1:] == (final_labels.max() + 1,):
-        one_of_each = np.unique(final_labels[~fragments], return_index=True)[1]
+    if relaxed.shape[1:] == (cut.n_clusters,):
+        one_of_each = np.unique(rows.to_vertices(cut.labels)[~fragments], return_index=True)[1]
         relaxed = relaxed[:, solution.labels[one_of_each]]
-    on_vertices = np.full((graph.n_vertices, *relaxed.shape[1:]), np.nan)
+    on_vertices = np.full((len(fragments), *relaxed.shape[1:]), np.nan)
     on_vertices[~fragments] = relaxed
-    return on_vertices[graph.canonical.vertex_of_row]
+    return rows.to_rows(on_vertices)

@@ -1,68 +1,76 @@
-"""What it costs to slice through a mass that has no features."""
+"""What it costs to slice a mass that has no features, and the price of imbalance that follows.
+
+By the continuum limit, that cost depends on the size and the local dimension of the mass alone.
+It is measured here on balls, whose boundaries pay no heed to valleys.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from knncut.linalg.level import Level
-from knncut.runtime.arrays import Floats, Integers
-from knncut.runtime.compiler import kernel
-from knncut.runtime.heap import ABSENT, Heaps, pop, put
+from knncut.runtime.arrays import Integers
+from knncut.runtime.heap import Heaps
+from knncut.selection.kernels import grow_balls
 from knncut.solvers.problem import Problem
 
-_TAKEN = -1
+# The price is this share of the one at which halving a featureless cluster would break even.
+# Chosen on the tuning sets: at 0.4 networks get a giant cluster, and at 0.9 small groups are lost.
+_PRICE_SHARE = 0.65
+# The best halving of Gaussian clouds in 2 to 50 dimensions costs (0.1 + φ) times a ball's φ.
+_BEST_OF_BALL = 0.1
+# A random graph of mean degree c has a bisection of conductance 1/2 - 0.763 / √c (Dembo, Montanari
+# and Sen, 2017), and no graph is harder to cut. The formula fails where c is small.
+_RANDOM_GAIN, _MIN_RANDOM = 0.763, 0.1
+_N_BALLS = 16
+# Larger balls are not grown: their cost is extrapolated by a power law.
+_MAX_BALL, _MAX_BALL_SHARE = 1000, 1 / 256
 
 
-@kernel
-def grow_ball(
-    level: Level, seed: int, heaps: Heaps, pull: Floats, reached: Integers, conductance: Floats
-) -> None:
-    """Grow a set by its best attached neighbour, and note its conductance at each size."""
-    cut = volume = 0.0
-    heaps.length[0], reached[0], n_reached = 0, seed, 1
-    put(heaps, 0, seed, 0.0)
-    for size in range(len(conductance)):
-        if heaps.length[0] == 0:
-            break
-        vertex = pop(heaps, 0)
-        heaps.place[vertex] = _TAKEN
-        volume += level.degree[vertex]
-        cut += level.degree[vertex] - 2 * pull[vertex]
-        conductance[size] = max(cut, 0.0) / volume
-        for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
-            other = level.indices[arc]
-            if heaps.place[other] != _TAKEN:
-                reached[n_reached] = other
-                n_reached += heaps.place[other] == ABSENT
-                pull[other] += level.edge_weight[arc]
-                put(heaps, 0, other, pull[other] / level.degree[other])
-    for vertex in reached[:n_reached]:
-        heaps.place[vertex], pull[vertex] = ABSENT, 0.0
+class Ball(NamedTuple):
+    """The typical cut of a ball, over its mass and over its volume."""
 
-
-def slice_conductance(level: Level, n_clusters: int) -> float:
-    """The conductance of halving a featureless cluster of the mean size."""
-    n = len(level.mass)
-    size, volume = max(2, n // n_clusters // 2), level.degree.cumsum()
-    if not volume[-1]:
-        return 1.0
-    grown = np.zeros((16, min(size, 2000)))
-    heaps = Heaps(
-        np.empty((2, n + 1)),
-        np.empty((2, n + 1), np.uint32),
-        np.zeros(2, np.int64),
-        np.zeros(n, np.int32),
-    )
-    pull, reached = np.zeros(n), np.empty(n + 1, np.uint32)
-    for seed, row in zip(
-        volume.searchsorted((np.arange(16) + 0.5) / 16 * volume[-1]), grown, strict=True
-    ):
-        grow_ball(level, seed, heaps, pull, reached, row)
-    ball = grown[:, grown.shape[1] // 2 :].mean() * (grown.shape[1] / size) ** 0.4
-    return float(np.clip(0.85 * ball**2 / (ball + 0.07), 1e-6, 0.35))
+    cut_per_mass: float
+    conductance: float
 
 
 def priced(problem: Problem, balance: float = 1.0) -> Problem:
-    """The problem with the price on uneven sizes that `cluster` would give it."""
-    share = 0.65 * slice_conductance(problem.level, problem.n_clusters)
-    return replace(problem, price=balance * share * problem.edges.data.sum() / problem.n_clusters)
+    """The problem with a price on imbalance."""
+    level, n_clusters = problem.level, problem.n_clusters
+    cut_per_mass, conductance = measure_ball(level, n_clusters)
+    mean_degree = max(1.0, len(level.indices) / problem.n_vertices)
+    hardest = max(_MIN_RANDOM, 0.5 - _RANDOM_GAIN / np.sqrt(mean_degree))
+    best_of_ball = min(_BEST_OF_BALL + conductance, hardest / max(conductance, hardest / 2))
+    halving = best_of_ball * cut_per_mass * level.mass.sum() / n_clusters
+    # Where slicing is free, any price above 0 evens the sizes.
+    least = 1e-9 * level.degree.sum() / n_clusters or 1.0
+    return replace(problem, price=max(balance * _PRICE_SHARE * halving / np.log(2), least))
+
+
+def measure_ball(level: Level, n_clusters: float) -> Ball:
+    """The cut of a ball that is nearly half as large as a mean cluster."""
+    share, cap = 1 / (2 * n_clusters), max(_MAX_BALL / len(level.mass), _MAX_BALL_SHARE)
+    ball = _grow(level, min(share, cap))
+    if share <= cap or not ball.conductance:
+        return ball
+    # The decay is between none, as in a random graph, and that along a line.
+    decay = np.clip(ball.conductance / (_grow(level, cap / 4).conductance or 1), 1 / 4, 1)
+    return Ball(*np.multiply(ball, decay ** (np.log2(share / cap) / 2)))
+
+
+def _grow(level: Level, share: float) -> Ball:
+    running = level.mass.cumsum()
+    seeds = running.searchsorted((np.arange(_N_BALLS) + 0.5) / _N_BALLS * running[-1])
+    cut_per_mass, conductance = np.zeros((2, _N_BALLS))
+    scratch = growth_scratch(len(running))
+    grow_balls(level, seeds, share * running[-1], *scratch, cut_per_mass, conductance)
+    # A low power mean, since a few balls in a dense place would decide a plain one.
+    return Ball(np.mean(cut_per_mass**0.25) ** 4, conductance.mean())
+
+
+def growth_scratch(n_vertices: int) -> tuple[Heaps, Integers]:
+    """An empty heap, and room to list the vertices that a growing set reaches."""
+    vertex, reached = np.empty((1, n_vertices + 1), np.uint32), np.empty(n_vertices + 1, np.uint32)
+    length, place = np.zeros(1, np.int64), np.zeros(n_vertices, np.int32)
+    return Heaps(np.empty(vertex.shape), vertex, length, place), reached

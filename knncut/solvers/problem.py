@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from knncut.linalg.level import Level, level_of
-from knncut.objectives.kernels import imbalance, sum_clusters
-from knncut.objectives.objective import Objective
+from knncut.objectives.kernels import imbalance
+from knncut.objectives.objective import Objective, cluster_sums
 from knncut.objectives.priced import priced_cut_rate
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.workers import Workers
@@ -55,7 +55,7 @@ class Problem:
     @cached_property
     def mass(self) -> Floats:
         """What each vertex adds to its cluster's balance: its rows, or their volume."""
-        return self.copies * self.degree if self.objective.by_volume else self.copies.astype(float)
+        return self.degree if self.objective.by_volume else self.copies.astype(float)
 
     @cached_property
     def level(self) -> Level:
@@ -77,10 +77,7 @@ class Problem:
         """What the solver lowers: the priced objective if there is a price, or else the value."""
         if not self.price:
             return self.value(labels)
-        edges, labels = self.edges, labels.astype(np.int32, copy=False)
-        cuts, masses = np.zeros((2, self.n_clusters))
-        arrays = edges.indptr, edges.indices, edges.data, self.copies, labels
-        sum_clusters(*arrays, self.objective.by_volume, cuts, masses)
+        cuts, masses = cluster_sums(self.edges, self.copies, labels, self.objective.by_volume)
         shares = masses / (masses.mean() or 1)
         return sum(
             cut * priced_cut_rate(share) + self.price * imbalance(share)

@@ -154,7 +154,7 @@ def test_vertex_weights_move_the_balance():
 
 def test_a_series_is_matched_by_node_name():
     path, labels = nx.path_graph("abcd"), pd.Series({"a": 0, "c": 1, "b": 0, "d": 1})
-    assert knncut.cut_value(path, labels) == 0.5
+    assert knncut.cut_value(path, labels, "cheeger") == 0.5
     assert knncut.total_variation(path, labels) == 1
     assert knncut.cut_value(path, labels.reset_index(drop=True)) == 1.5
     with pytest.raises(ValueError, match="no entry for node 'd'"):

@@ -41,8 +41,8 @@ def test_values_count_copies_and_leave_out_minus_one(objective, seed, n_clusters
 def test_labels_can_be_any_values():
     path = nx.path_graph("wxyz")
     assert knncut.cut_value(path, ["b", "b", "a", -1]) == 1
-    assert knncut.cut_value(path, {"z": 9, "y": 9, "x": 4, "w": 4}) == 0.5
-    assert knncut.cut_value(path, pd.Categorical(list("aabb"))) == 0.5
+    assert knncut.cut_value(path, {"z": 9, "y": 9, "x": 4, "w": 4}) == 1 / 3
+    assert knncut.cut_value(path, pd.Categorical(list("aabb")), "cheeger") == 0.5
     assert knncut.cut_value(path, [3, 3, 3, 3]) == knncut.cut_value(path, [-1] * 4) == 0
 
 

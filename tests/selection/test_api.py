@@ -67,7 +67,9 @@ def test_the_repr_stays_short():
 @pytest.mark.parametrize("make_seed", [int, np.random.default_rng, np.random.RandomState])
 def test_seeds_repeat_and_matter(make_seed):
     first, again, other = (
-        knncut.cheeger(POINTS, n_clusters=60, effort="fast", random_state=make_seed(seed)).labels
+        knncut.cheeger(
+            POINTS, n_clusters=60, min_size=1, effort="fast", random_state=make_seed(seed)
+        ).labels
         for seed in (1, 1, 2)
     )
     assert np.array_equal(first, again)

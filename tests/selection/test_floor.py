@@ -38,7 +38,7 @@ def test_a_floor_can_force_a_component_apart():
 def test_a_floor_counts_copies():
     X = np.repeat(np.arange(20.0), [30] + [1] * 19)[:, None]
     assert knncut.cheeger(X, 2, min_size=19).sizes.tolist() == [30, 19]
-    with pytest.raises(ValueError, match="copies must stay together"):
+    with pytest.raises(ValueError, match="copies stay together"):
         knncut.cheeger(X, 2, min_size=20)
 
 

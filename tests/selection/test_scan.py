@@ -1,15 +1,14 @@
-import dask.array as da
 import networkx as nx
 import numpy as np
 import pytest
 from oracles import blobs
 from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
 
 import knncut
-from knncut.points import large
-from knncut.runtime.workers import Workers
-from knncut.selection.density import Rated, density_weighted
-from knncut.selection.separation import Judge, growth_dimension
+from knncut.objectives.objective import OBJECTIVES
+from knncut.selection.separation import separations
+from knncut.solvers.problem import Problem
 
 X, _ = blobs([150, 100, 80, 60], [[0, 0], [7, 0], [0, 7], [40, 40]])
 
@@ -25,26 +24,6 @@ def test_a_count_between_the_first_steps_is_found_in_few_cuts(count):
     found = knncut.scan(nx.ring_of_cliques(count, 12))
     assert found.best == count
     assert len(found.counts) < 20
-
-
-@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-def test_a_dask_array_is_measured_a_block_at_a_time(metric, monkeypatch):
-    wide = (X + 9) @ np.random.default_rng(0).normal(size=(2, 24))
-    graph = knncut.knn_graph(wide, metric=metric)
-    monkeypatch.setattr(large, "REGION_CELLS", 2**12)
-    monkeypatch.setattr(da.Array, "__array__", lambda *_, **__: pytest.fail("it was loaded"))
-    with Workers() as workers:
-        found = density_weighted(graph, da.from_array(wide, (100, 24)), workers)
-        expected = density_weighted(graph, wide, workers)
-    for first, second in zip(found, expected, strict=True):
-        np.testing.assert_allclose(first.toarray(), second.toarray())
-
-
-def test_a_cluster_without_edges_can_be_judged():
-    edges = knncut.Graph(nx.star_graph(4)).canonical.edges
-    with Workers() as workers:
-        judge = Judge(edges, Rated(edges, sparse.coo_array(edges.shape)), 0, workers)
-        assert (judge.separations(np.array([0, 1, 1, 1, 1])) < 1).all()
 
 
 @pytest.mark.parametrize(
@@ -66,12 +45,11 @@ def test_data_without_clusters_is_said_to_have_none(data):
 def test_a_scan_reports_each_count():
     found = knncut.scan(X, counts=[6, 1, 4, 3])
     assert found.counts.tolist() == [1, 3, 4, 6]
-    assert found.values.tolist() == [
-        knncut.cheeger(X, n_clusters=count).value for count in found.counts
-    ]
+    assert found.values.tolist() == [knncut.cluster(X, count).value for count in found.counts]
     assert found.best == found.counts[found.evidence.argmax()] == 4
     assert found.stability[2] > 0.97 > found.stability[3]
-    assert repr(found).splitlines()[4].endswith("<-")
+    assert repr(found).splitlines()[-2].endswith("<-")
+    assert "At 4, 4 stand apart and hold 100% of the data" in found.reason
 
 
 def test_the_evidence_ignores_row_order_scale_storage_and_threads():
@@ -81,16 +59,6 @@ def test_the_evidence_ignores_row_order_scale_storage_and_threads():
         np.testing.assert_allclose(
             knncut.scan(changed, counts=[2, 4, 5], n_jobs=1).evidence, expected
         )
-
-
-def test_separation_follows_its_definition():
-    edges = knncut.Graph(nx.barbell_graph(6, 0)).canonical.edges
-    with Workers() as workers:
-        found = Judge(edges, Rated(edges, sparse.coo_array(edges.shape)), 0, workers).separations(
-            np.arange(12) // 6
-        )
-    # A clique's halves share 9 edges, and the cliques 1; each cut is given one more.
-    np.testing.assert_allclose(found, (10 / 3) / (2 / 6) * growth_dimension(edges) / 5)
 
 
 def test_thin_curves_far_apart_are_clusters():
@@ -124,3 +92,35 @@ def test_a_scan_leaves_the_order_of_the_graphs_edges_alone():
 def test_an_impossible_floor_is_named():
     with pytest.raises(ValueError, match="min_size=500 rows each out of 200"):
         knncut.cheeger(np.random.default_rng(0).random((200, 2)), n_clusters="auto", min_size=500)
+
+
+def test_a_scan_and_auto_give_the_cut_of_the_count_that_they_find():
+    expected = knncut.cluster(X, 4).labels
+    assert np.array_equal(knncut.cluster(X).labels, expected)
+    assert np.array_equal(knncut.scan(X).cuts[4].labels, expected)
+
+
+def test_a_named_objective_gives_a_scan_its_cuts():
+    found = knncut.scan(X, counts=[3, 4], objective="ratio")
+    assert found.values[1] == knncut.ratio_cut(X, n_clusters=4).value
+
+
+def test_there_may_be_hundreds_of_clusters():
+    assert knncut.cluster(nx.disjoint_union_all([nx.complete_graph(6)] * 260)).n_clusters == 260
+
+
+def test_a_network_with_weak_communities_has_them_found():
+    graph = nx.planted_partition_graph(8, 60, 0.2, 0.02, seed=0)
+    assert adjusted_rand_score(np.arange(480) // 60, knncut.cluster(graph).labels) > 0.9
+
+
+def test_a_cap_limits_the_counts():
+    assert knncut.scan(X, max_size=90).counts[0] == 5
+
+
+def test_separation_follows_its_definition():
+    edges = knncut.Graph(nx.barbell_graph(8, 0)).canonical.edges
+    problem = Problem(edges, np.ones(16), OBJECTIVES["ratio"], 2)
+    found = separations(problem.level, edges.data, np.arange(16) // 8)
+    # The cheapest halving takes 4 of a clique's 8 vertices, and the one bridge counts as two.
+    np.testing.assert_allclose(found, (16 / 4) / (2 / 8))

@@ -4,7 +4,6 @@ import pytest
 from oracles import blobs, same_partition
 
 import knncut
-from knncut.selection.valleys import count_slices
 
 
 def communities_with_whiskers():
@@ -37,13 +36,3 @@ def test_real_small_clusters_get_no_floor(seed):
     cut = knncut.cheeger(X, n_clusters=3)
     assert cut.min_size == 1
     assert np.mean(cut.labels == truth) > 0.99
-
-
-@pytest.mark.parametrize("n_columns", [2, 5, 20])
-@pytest.mark.parametrize(("distance", "n_slices"), [(0, 1), (6, 0)])
-def test_a_valley_is_told_from_a_slice(n_columns, distance, n_slices):
-    X, _ = blobs([1000, 1000], distance * np.eye(2, n_columns, -1))
-    graph = knncut.knn_graph(X)
-    labels = np.empty(len(X), dtype=int)
-    labels[graph.canonical.vertex_of_row] = knncut.cheeger(graph).labels
-    assert count_slices(graph, graph.canonical.edges, labels) == n_slices
