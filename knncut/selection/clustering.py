@@ -35,9 +35,11 @@ _SCRAP_SHARE, _SCRAP_SEPARATION = 0.2, 3.0
 # Gaussian groups on a line, 0.005 to 0.02 found the groups and 0.1 did not.
 _CURVE_DISCOUNT = 0.02
 _RAISES = 1, 1.5, 2.25, 4, 10, 40
-# Under a tight cap on sizes, this price per volume of a cluster guides the solver best. It fades
-# out as the cap loosens to this multiple of an even size. Measured on the Walshaw meshes.
-_CAPPED_PRICE, _LOOSE_CAP = 0.45, 1.3
+# The tighter a cap on sizes, the higher the price that guides the solver best: this over the cap's
+# slack, per volume of a cluster, up to a limit. Measured on the Walshaw meshes.
+_CAPPED_PRICE, _MAX_CAPPED_PRICE = 0.045, 2.0
+# A cap this loose has no say in the price.
+_LOOSE_SLACK = 0.3
 
 
 @dataclass(frozen=True)
@@ -177,10 +179,11 @@ class Clusterer:
         if n_clusters == 1:
             return np.zeros(problem.n_vertices, dtype=np.int32)
         slack = problem.max_size * n_clusters / problem.copies.sum() - 1
-        tightness = max(0.0, 1 - slack / (_LOOSE_CAP - 1))
+        fading = max(0.0, 1 - (slack / _LOOSE_SLACK) ** 2)
+        guide = fading * _CAPPED_PRICE / max(slack, _CAPPED_PRICE / _MAX_CAPPED_PRICE)
         price = max(
             priced(problem, self._balance).price,
-            tightness * _CAPPED_PRICE * level.degree.sum() / n_clusters,
+            guide * level.degree.sum() / n_clusters,
         )
         for multiple in _RAISES:
             labels = solve_multilevel(replace(problem, price=multiple * price), settings)

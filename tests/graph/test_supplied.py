@@ -156,7 +156,7 @@ def test_a_series_is_matched_by_node_name():
     path, labels = nx.path_graph("abcd"), pd.Series({"a": 0, "c": 1, "b": 0, "d": 1})
     assert knncut.cut_value(path, labels, "cheeger") == 0.5
     assert knncut.total_variation(path, labels) == 1
-    assert knncut.cut_value(path, labels.reset_index(drop=True)) == 1.5
+    assert knncut.cut_value(path, labels.reset_index(drop=True), "cheeger") == 1.5
     with pytest.raises(ValueError, match="no entry for node 'd'"):
         knncut.cut_value(path, labels.rename({"d": "e"}))
     with pytest.raises(ValueError, match="several entries for node 'a'"):
