@@ -71,8 +71,8 @@ def knn_graph(
     sample_weight : array of shape (n_rows,), optional
         How many copies each row stands for: any numbers from 1 up, whole or not.
     neighbors : {"auto", "exact", "approximate"}
-        "auto" is exact wherever that is fast, and otherwise finds at least 98% of the
-        neighbours. `Graph.neighbors` says which it was.
+        "auto" is exact wherever that is fast. Otherwise it finds at least 98% of the neighbours of
+        dense rows, and 95% of those of sparse rows. `Graph.neighbors` says which it was.
     n_jobs : int
         The number of threads; -1 is all cores. The result does not depend on it.
     progress : bool, optional
