@@ -21,6 +21,7 @@ from knncut.runtime.workers import Workers
 # The prices tried, in units of `Potts.unit_price`. On noisy labels the best is near 2 with binary
 # weights, and near 5 with Gaussian ones.
 _STRENGTHS = np.array([0.7, 1.4, 1.7, 2.1, 2.5, 3.1, 4, 5, 6.3, 8, 11, 16, 32, 64])
+_TYPICAL_STRENGTH = 5
 _MIN_LABELS_PER_CLASS = 10
 # A class has not spread if it gets under this much of the share that its labels suggest.
 _STRANDED_SHARE = 0.1
@@ -120,9 +121,12 @@ def _validate(task: Task, seed: int, workers: Workers) -> float:
     """The price of a unit of cut, in wrong labels, that best predicts held-out vertices."""
     folds = draw_folds(task, seed)
     hits = np.sum(workers.map(lambda fold: _hits(task, fold, workers), folds, "lam"), axis=0)
+    # A held-out vertex shows neither that a low price keeps wrong labels, nor, after one sweep,
+    # how far a high price wears classes away. So near ties go to the price that is typical.
+    hits -= abs(np.log(_STRENGTHS / _TYPICAL_STRENGTH)) * np.sqrt(hits.max()) / 10
     # The next price up is tried too, since the fit to all the labels may give way a little sooner.
     while (best := best_of_noisy(hits)) > 0 and _collapses(task, folds[0], best + 1, workers):
-        hits[best:] = -1
+        hits[best:] = -np.inf
     return float(_STRENGTHS[best] * task.n_votes.sum() / (task.degree.sum() or 1))
 
 
