@@ -3,27 +3,42 @@
 import argparse
 import warnings
 from pathlib import Path
+from pkgutil import resolve_name
 
-from benchmarks import accuracy, counts, methods, optimality, partitioners, scale, speed
 from benchmarks.data import Data
 from benchmarks.measure import write_table
 
+# Each table's name in the docs, and its function, which is imported only if it is to run.
 SECTIONS = {
-    "speed": speed.boxes,
-    "million": speed.million,
-    "mnist": speed.mnist,
-    "startup": speed.startup,
-    "accuracy": accuracy.labelled_sets,
-    "partitioners": partitioners.two_way,
-    "walshaw": partitioners.walshaw,
-    "optimality": optimality.against_references,
-    "methods": methods.compare,
-    "soundness": methods.soundness,
-    "counts": counts.known_counts,
-    "digit-counts": counts.digits,
-    "ten-million": scale.ten_million,
-    "hnsw": scale.against_hnsw,
-    "dask": scale.out_of_memory,
+    "accuracy": "accuracy.labelled_sets",
+    "command-categories": "command.categories",
+    "counts": "counts.known_counts",
+    "digit-counts": "counts.digits",
+    "learners": "learning.growth",
+    "methods": "methods.compare",
+    "soundness": "methods.soundness",
+    "basins": "methods.basins",
+    "bounds": "methods.bounds",
+    "networks": "networks.against_leiden",
+    "noise": "noise.outliers",
+    "false-alarms": "noise.false_alarms",
+    "optimality": "optimality.against_references",
+    "partitioners": "partitioners.two_way",
+    "walshaw": "partitioners.walshaw",
+    "capped": "partitioners.capped",
+    "races": "races.real_embeddings",
+    "large-races": "races.large",
+    "growth": "races.growth",
+    "text-search": "races.text_search",
+    "ten-million": "scale.ten_million",
+    "hnsw": "scale.against_hnsw",
+    "dask": "scale.out_of_memory",
+    "speed": "speed.boxes",
+    "million": "speed.million",
+    "mnist": "speed.mnist",
+    "startup": "speed.startup",
+    "tables": "tables.mixed_tables",
+    "category-cost": "tables.category_cost",
 }
 
 
@@ -40,7 +55,7 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     for name in arguments.only:
-        table = SECTIONS[name](Data(arguments.data))
+        table = resolve_name(f"benchmarks.{SECTIONS[name]}")(Data(arguments.data))
         print(f"## {name}\n\n{table or 'This needs --data.'}\n", flush=True)
         if arguments.write and table:
             write_table(name, table)
