@@ -94,6 +94,15 @@ def _add_cluster(add: Add) -> None:
     add("--save-model", type=Path, metavar="PATH", help="keep the rows and clusters, for predict")
     add("--balance", type=float, metavar="B", help="above 1 for more even sizes, below 1 for less")
     add("--min-size", type=_whole(1), metavar="ROWS", help="the fewest rows in a cluster")
+    add("--max-size", type=_whole(1), metavar="ROWS", help="the most rows in a cluster")
+    add(
+        "--noise",
+        type=float,
+        nargs="?",
+        const=True,
+        metavar="SHARE",
+        help="give outliers the cluster -1; a share such as 0.05 says how many",
+    )
     add("--method", choices=METHODS, help="minimise --objective with this solver")
     add("--certify", action="store_true", default=None, help="prove a lower bound on the value")
     add("--time-limit", type=float, metavar="SECONDS", help="for tv, exact and --certify")

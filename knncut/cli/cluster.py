@@ -1,6 +1,7 @@
 """The `cluster` command."""
 
 from argparse import Namespace
+from dataclasses import replace
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -22,19 +23,23 @@ from knncut.runtime.atomic import replacing
 from knncut.selection.cut import Cut
 
 _CUT_OPTIONS = ("objective", "method", "certify", "time_limit")
-_CLUSTER_OPTIONS = ("balance",)
+_CLUSTER_OPTIONS = ("balance", "max_size", "noise")
 
 
 def cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
     """Cluster the rows, and write what the options ask for."""
     if args.save_model and dataset.space is None:
         raise ValueError("--save-model needs a table or a dense array, to place new rows in.")
+    is_weighted = bool(args.weight or dataset.supplied)
+    if args.max_size and not is_weighted and not dataset.placement.in_graph.all():
+        # The limit must also hold for the rows that follow one in the graph.
+        dataset = replace(dataset, row_weights=np.ones(len(dataset.sheet.cells)))
     cut = _cut(dataset, args)
     labels = {"cluster": _largest_first(cut.labels, dataset.placement)}
-    columns = cluster_columns(labels, dataset.placement)
+    columns = cluster_columns(labels, dataset.placement, has_noise=cut.outliers is not None)
     of_rows = dataset.placement.to_rows(labels["cluster"])
     facts, profile = count_clusters(columns[0], cut.n_clusters), None
-    if (weights := cut.graph.canonical.rows.weights) is not None:
+    if is_weighted and (weights := cut.graph.canonical.rows.weights) is not None:
         totals = np.bincount(labels["cluster"] + 1, weights)[1:]
         facts["weights"] = (totals * dataset.weight_unit).tolist()
     if dataset.features is not None:
@@ -46,9 +51,7 @@ def cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
     if args.plot:
         _plot(cut, dataset, of_rows, args.plot)
     if args.save_model and dataset.space:
-        graph = cut.graph
-        settings = graph.k or 1, graph.metric, graph.weights or "gaussian", args.missing
-        Model(dataset.space, dataset.points, labels, *settings).save(args.save_model)
+        Model.of(cut, dataset.space, dataset.points, labels, args.missing).save(args.save_model)
     return cut.graph, {
         **facts,
         "objective": cut.objective,
@@ -60,15 +63,19 @@ def cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
     }
 
 
-def cluster_columns(labels: dict[str, Integers], placement: Placement) -> list[pl.Series]:
-    """The columns to add, with a blank for a row that has no cluster."""
-    return [pl.Series(name, placement.to_rows(of)).replace(-1, None) for name, of in labels.items()]
+def cluster_columns(
+    labels: dict[str, Integers], placement: Placement, has_noise: bool
+) -> list[pl.Series]:
+    """The columns to add, with -1 for noise and a blank for any other row without a cluster."""
+    columns = [pl.Series(name, placement.to_rows(of_graph)) for name, of_graph in labels.items()]
+    is_blank = pl.Series(~placement.has_place) if has_noise else columns[0] < 0
+    return [column.set(is_blank, None) for column in columns]
 
 
 def count_clusters(column: pl.Series, n_clusters: int) -> Facts:
     """How many rows each cluster has, and how many have none."""
-    sizes = np.bincount(column.drop_nulls().to_numpy(), minlength=n_clusters)
-    return {"sizes": sizes.tolist(), "blank": column.null_count()}
+    counts = np.bincount(column.drop_nulls().to_numpy() + 1, minlength=n_clusters + 1).tolist()
+    return {"sizes": counts[1:], "noise": counts[0], "blank": column.null_count()}
 
 
 def _cut(dataset: Dataset, args: Namespace) -> Cut:
@@ -78,6 +85,8 @@ def _cut(dataset: Dataset, args: Namespace) -> Cut:
         first, second = (option(next(iter(given))) for given in (of_clusters, of_cuts))
         raise ValueError(f"{first} does not go with {second}, which asks for the lowest cut.")
     function: Any = knncut.balanced_cut if of_cuts else knncut.cluster
+    if args.max_size:
+        of_clusters["max_size"] = args.max_size / dataset.weight_unit
     is_points = dataset.supplied is None and dataset.row_weights is None
     return function(
         dataset.points if is_points else dataset.graph(args),

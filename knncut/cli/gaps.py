@@ -47,9 +47,9 @@ class Placement:
             gathered[self.stand_in[is_labeled]] = labels[is_labeled]
         return gathered
 
-    def to_rows(self, labels: Integers, blank: int = -1) -> Integers:
-        """Each row's label from those of the graph's rows, or `blank` where it has no place."""
-        return np.append(labels, blank)[self.stand_in]
+    def to_rows(self, labels: Integers) -> Integers:
+        """Each row's label from those of the graph's rows, with -1 where it has no place."""
+        return np.append(labels, -1)[self.stand_in]
 
 
 def place_rows(rows: Points, by_angle: bool) -> tuple[Floats, Placement]:

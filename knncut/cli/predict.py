@@ -42,7 +42,8 @@ def predict(args: Namespace) -> Facts:
         if not len(points):
             raise ValueError("Every row lacks most of the model's cells.")
         n_incomplete = report_gaps(sheet, rows.is_missing, placement)
-        columns = cluster_columns(model.predict(points, args.jobs), placement)
+        labels = model.predict(points, args.jobs)
+    columns = cluster_columns(labels, placement, has_noise=model.noise_limits is not None)
     write_rows(sheet, columns, args)
     return {
         "rows": len(sheet.cells),

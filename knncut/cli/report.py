@@ -27,7 +27,8 @@ def _lines(facts: Facts) -> Iterator[tuple[str, str]]:
     yield "graph", facts.get("graph", "")
     blank = f"; {facts['blank']:,} blank" if facts["blank"] else ""
     if "sizes" in facts:
-        yield "clusters", f"{len(facts['sizes']):,}, of sizes {_series(facts['sizes'])}{blank}"
+        sizes, noise = facts["sizes"], f"; {facts['noise']:,} noise" if facts["noise"] else ""
+        yield "clusters", f"{len(sizes):,}, of sizes {_series(sizes)}{noise}{blank}"
     for entry in facts.get("description", [])[:_SHOWN]:
         yield f"{entry['cluster']:>8}", entry["text"]
     if len(facts.get("description", [])) > _SHOWN:

@@ -108,6 +108,23 @@ def test_weights_count_towards_a_cluster_s_size(run, refusal, unit):
     assert "line 7: '0" in refusal("cluster line.csv --clusters 2 --weight w")
 
 
+def test_the_largest_size_counts_the_rows_with_missing_cells(run, birds):
+    birds.with_columns(mass=pl.when(pl.col("id") % 5 > 0).then("mass")).write_csv("gaps.csv")
+    facts = run("cluster gaps.csv --clusters 3 --max-size 55")
+    assert sum(facts["sizes"]) == 150
+    assert max(facts["sizes"]) <= 55
+    assert "weights" not in facts
+
+
+def test_noise_is_minus_one_and_a_row_without_numbers_is_blank(run, birds):
+    birds[0, "bill"], birds[0, "wing"] = 0.24, 12
+    birds[1, "bill"] = birds[1, "wing"] = None
+    birds.write_csv("odd.csv")
+    facts = run("cluster odd.csv --clusters 3 --ignore mass --noise 0.01 -o out.csv")
+    assert clusters() == [-1, None, *TRUTH[2:]]
+    assert (facts["noise"], facts["blank"], facts["sizes"]) == (1, 1, [73, 50, 25])
+
+
 def test_rows_with_missing_cells_are_kept_and_reported(run, birds):
     birds[3, "bill"] = birds[4, "bill"] = birds[4, "wing"] = None
     Path("gaps.csv").write_text(birds.write_csv().replace("\n9,", "\n\n9,"))

@@ -69,6 +69,13 @@ def test_a_model_of_an_array(run, refusal, options):
     assert "needs one: a .npy file" in refusal("predict m birds.csv")
 
 
+def test_a_model_with_noise_rejects_a_far_row(run):
+    run("cluster birds.csv --clusters 3 --ignore mass --noise --save-model m")
+    Path("new.csv").write_text("bill,wing\n0.24,0.1\n0.24,12.5\n")
+    assert run("predict m new.csv -o out.csv")["noise"] == 1
+    assert clusters() == [2, -1]
+
+
 def test_a_model_needs_points_and_a_name_of_its_own(refusal, model):
     Path("g.edges").write_text("0 1\n1 2\n")
     assert "needs a table" in refusal("cluster g.edges --clusters 2 --save-model n")
