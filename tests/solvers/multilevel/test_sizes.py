@@ -86,6 +86,13 @@ def test_vertices_of_no_size_leave_no_cluster_empty():
     assert set(solve(problem)) == {0, 1, 2, 3}
 
 
+def test_a_varied_problem_shares_its_level():
+    problem = problem_of(nx.path_graph(6), 2, price=1, max_size=4)
+    varied = problem.varied(n_clusters=3, price=0)
+    assert (varied.n_clusters, varied.price, varied.min_size, varied.max_size) == (3, 0, 1, 4)
+    assert varied.level is problem.level
+
+
 def test_the_repair_takes_the_loosest_vertex_out_of_a_large_cluster():
     problem = problem_of(nx.path_graph(6), 2, max_size=3)
     assert meet_size_limits(problem, np.array([0, 0, 0, 0, 1, 1])).tolist() == [0, 0, 0, 1, 1, 1]
