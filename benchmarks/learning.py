@@ -230,14 +230,15 @@ def growth(data: Data, scale: float = 1.0) -> str:
     return markdown(["In 3-D", "Rows", "Time", "Peer", "Ten times the rows"], rows)
 
 
-SECTIONS = {section.__name__: section for section in (seeded, plaplace, tv, bayesian, suggest)}
+SECTIONS = {"learners": growth}
+_ACCURACIES = {section.__name__: section for section in (seeded, plaplace, tv, bayesian, suggest)}
 
 
 def main() -> None:
     """Run the chosen sections."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--sections", nargs="+", choices=_ACCURACIES, default=list(_ACCURACIES))
     parser.add_argument("--sets", nargs="+", default=["optdigits", "usps", "mnist"])
     parser.add_argument("--shapes", nargs="+", default=["wave", "ball", "moons"])
     parser.add_argument("--tv-neighbors", type=int, default=10)
@@ -254,7 +255,7 @@ def main() -> None:
     for kind in ("SeededCut", "TV", "PLaplace", "BayesianGraph"):
         getattr(knncut, f"{kind}Classifier")().fit(X, np.where(np.arange(2000) % 2, y, -1))
     for name in options.sections:
-        SECTIONS[name](options)
+        _ACCURACIES[name](options)
 
 
 if __name__ == "__main__":

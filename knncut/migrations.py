@@ -26,22 +26,12 @@ _MOVED = {
     "knncut.solvers.multilevel.kernels.model.Level": None,
 }
 # The attributes that a fit set up to 0.2.0.
-_OLD_RESULTS = {
-    *("graph_", "n_features_in_", "feature_names_in_", "_index", "_row_of_vertex"),
-    *("cut_", "labels_", "value_", "n_clusters_", "_labels", "_confidence"),
-    *("classes_", "transduction_", "label_distributions_", "_codes", "_known"),
-    *("function_", "lam_", "_has_own_weights", "std_", "tau_", "_task", "_seed", "_probit"),
-    *(
-        "_prior",
-        "_precision",
-        "_noise",
-        "_sharpness",
-        "_label_sharpness",
-        "_mode",
-        "_variance",
-        "_doubt",
-    ),
-}
+_OLD_RESULTS = """
+    graph_ n_features_in_ feature_names_in_ cut_ labels_ value_ n_clusters_ classes_ transduction_
+    label_distributions_ function_ lam_ std_ tau_ _index _row_of_vertex _labels _confidence _codes
+    _known _has_own_weights _task _seed _probit _prior _precision _noise _sharpness _label_sharpness
+    _mode _variance _doubt
+"""
 
 
 class Retired(tuple[Any, ...]):
@@ -109,7 +99,7 @@ def upgrade_estimator(estimator: Any, state: State) -> State:
     upgraded = {each.name: each.default for each in defaults if each.default is not each.empty}
     if "graph_" not in state:
         return upgraded | state
-    upgraded |= {name: value for name, value in state.items() if name not in _OLD_RESULTS}
+    upgraded |= {name: value for name, value in state.items() if name not in _OLD_RESULTS.split()}
     # A fit that failed could leave the graph of one X beside the results of another.
     if (
         len(state.get("labels_", ())) + len(state.get("transduction_", ()))

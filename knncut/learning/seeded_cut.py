@@ -21,8 +21,6 @@ from knncut.solvers.problem import Problem, Settings
 _TRUST = 1.5
 # Each further label a class adds this much mass to every cluster, so that balance matters less.
 _BALLAST_PER_LABEL, _MAX_BALLAST = 0.1, 10
-# At `cluster`'s own balance of 1, the start merged two digits of MNIST and split a third.
-_START_BALANCE = 3.0
 # Fidelity weights to try, in mean degrees, once each class has this many labels on average.
 # Overlapping moons and Gaussians did best between 0.1 and 0.03.
 _FIDELITIES, _MIN_LABELS_TO_VALIDATE = (np.inf, 0.4, 0.12, 0.04), 10
@@ -104,6 +102,6 @@ def _improve(
 
 def _match_clusters(problem: Problem, scores: Floats, settings: Settings) -> Integers:
     """The unsupervised cut, its clusters paired with the classes that they score highest for."""
-    clusters = solve_multilevel(priced(problem, _START_BALANCE), settings)
+    clusters = solve_multilevel(priced(problem), settings)
     agreement = one_hot(clusters, problem.n_clusters).T @ scores
     return linear_sum_assignment(agreement, maximize=True)[1][clusters]
