@@ -69,7 +69,7 @@ def knn_graph(
         Makes space a periodic box: each column wraps round after this length, as an angle does
         after 2π. Use inf for a column that does not wrap. The search is then Euclidean and exact.
     sample_weight : array of shape (n_rows,), optional
-        How many copies each row stands for: any numbers from 1 up, whole or not.
+        How many copies each row stands for: positive numbers, whole or not.
     neighbors : {"auto", "exact", "approximate"}
         "auto" is exact wherever that is fast. Otherwise it finds at least 98% of the neighbours of
         dense rows, and 95% of those of sparse rows. `Graph.neighbors` says which it was.

@@ -1,7 +1,6 @@
 """A graph as solvers see it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -34,31 +33,6 @@ class Canonical:
             raise ValueError(f"The graph has more than the limit of {MAX_ENTRIES // 2:,} edges.")
         # Many SciPy methods would otherwise sort it in place later, and so change a seed's result.
         self.edges.sum_duplicates()
-
-    @property
-    def vertex_of_row(self) -> Integers:
-        """The old form of `rows.vertex_of_row`."""
-        return self.rows.vertex_of_row
-
-    @property
-    def copies(self) -> Integers:
-        """The old form of `rows.copies`."""
-        return self.rows.copies
-
-    @property
-    def links(self) -> "_Ends | None":
-        """The old form of `geometry.links`: None unless they join all the components."""
-        if self.geometry is None:
-            return None
-        ends, n_components = _Ends(*self.geometry.links[:2]), self.component.max() + 1
-        pairs = self.component[ends.first], self.component[ends.second]
-        joined = sparse.csr_array((np.ones(len(ends.first)), pairs), (n_components,) * 2)
-        return None if find_components(joined + joined.T).any() else ends
-
-
-class _Ends(NamedTuple):
-    first: Integers
-    second: Integers
 
 
 def find_components(edges: sparse.csr_array, labels: Integers | None = None) -> Integers:

@@ -38,7 +38,7 @@ class Graph:
     nodes : iterable of n distinct names, optional
         Names for the rows of a matrix. A pandas frame's index, and igraph's "name", serve as well.
     vertex_weights : array of shape (n,), or a mapping from node to weight, optional
-        How much each vertex counts towards the size of its cluster; 1 or more.
+        How much each vertex counts towards the size of its cluster; positive numbers.
 
     Attributes
     ----------
@@ -163,10 +163,6 @@ class Graph:
         return self.of(replace(self.canonical, edges=edges, clumps=None))
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name == "canonical":
-            vars(self).clear()
-            vars(self)[name] = value
-            return
         raise AttributeError(f"A Graph cannot be changed. For another {name}, build a new one.")
 
     def __getstate__(self) -> dict[str, Any]:

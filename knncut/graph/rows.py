@@ -10,8 +10,8 @@ import numpy as np
 
 from knncut.runtime.arrays import Array, Floats, Integers
 
-# Double precision counts exactly up to 9e15, so up to here no row is lost in a sum of weights.
-_MAX_TOTAL_WEIGHT = 1e15
+# Products of a few weights within this factor of 1 neither overflow nor vanish.
+_WEIGHT_RANGE = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,14 +119,16 @@ class RowMap:
         if weights is None:
             return self
         weights = self.align_numbers(weights, name)
-        if (lightest := weights.min()) < 1:
-            remedy = "Drop such rows." if lightest <= 0 else f"Pass {name} / {name}.min()."
+        if (lightest := weights.min()) <= 0:
             raise ValueError(
-                f"{name} counts the copies of each row, so it must be at least 1, but it is "
-                f"{lightest:g} at row {weights.argmin()}. {remedy}"
+                f"{name} must be positive, but it is {lightest:g} at row {weights.argmin()}. Drop "
+                "the rows that are not to count."
             )
-        if weights.sum() > _MAX_TOTAL_WEIGHT:
-            raise ValueError(f"{name} adds up to more than {_MAX_TOTAL_WEIGHT:g}. Scale it down.")
+        if not 1 / _WEIGHT_RANGE <= lightest <= weights.max() <= _WEIGHT_RANGE:
+            raise ValueError(
+                f"{name} runs from {lightest:g} to {weights.max():g}, and must lie between "
+                f"{1 / _WEIGHT_RANGE:g} and {_WEIGHT_RANGE:g}. Rescale or clip it."
+            )
         return replace(self, weights=weights)
 
 

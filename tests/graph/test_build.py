@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracles import same_partition, slow_knn_weights
+from oracles import blobs, same_partition, slow_knn_weights
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
@@ -123,14 +123,23 @@ def test_a_weight_of_three_is_three_copies(options):
     assert first.value == second.value
 
 
+@pytest.mark.parametrize("n_clusters", [3, "auto"])
+def test_the_unit_of_the_weights_does_not_matter(n_clusters):
+    X, truth = blobs([200, 100, 40], [[0, 0], [10, 0], [0, 20]])
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(X))
+    for unit in (2.0**-40, 1, 2.0**40):
+        assert same_partition(
+            knncut.cluster(X, n_clusters, sample_weight=weights * unit).labels, truth
+        )
+
+
 @pytest.mark.parametrize(
     ("weights", "message"),
     [
         ([1, 0, 1], "0 at row 1. Drop"),
         ([1, 1, -2], "-2 at row 2. Drop"),
-        ([0.5, 1, 1], r"0.5 at row 0. Pass sample_weight / sample_weight.min\(\)"),
         ([1, np.nan, 1], "nan at row 1"),
-        ([1, 1e300, 1], "Scale it down"),
+        ([1, 1e300, 1], "Rescale or clip"),
         ([1, 1], "each of the 3 rows"),
         (np.ma.array([1, 1, 1], mask=[0, 1, 0]), "masked at row 1"),
     ],

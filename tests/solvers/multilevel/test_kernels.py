@@ -31,7 +31,7 @@ def dense(level):
 
 def knn_problem(rng, objective, n_clusters):
     graph = knncut.knn_graph(rng.integers(0, 25, (400, 2)), 6).canonical
-    return Problem(graph.edges, graph.copies, check_objective(objective), n_clusters)
+    return Problem(graph.edges, graph.rows.copies, check_objective(objective), n_clusters)
 
 
 def stripes(problem):
@@ -85,7 +85,7 @@ def test_blocks_contract_alike_on_any_number_of_threads(monkeypatch):
 def test_a_star_contracts_although_its_hub_fills_up():
     spokes = sparse.coo_array((np.ones(4999), ([0] * 4999, range(1, 5000))), shape=(5000, 5000))
     graph = knncut.Graph(spokes + spokes.T).canonical
-    level = Problem(graph.edges, graph.copies, check_objective("cheeger"), 2).level
+    level = Problem(graph.edges, graph.rows.copies, check_objective("cheeger"), 2).level
     assert len(coarsen(level, 50, np.random.default_rng(0), Workers())[-1].level.mass) < 200
 
 
@@ -142,7 +142,7 @@ def test_flow_refinement_reaches_a_neck_that_moves_cannot():
     weights[index[:, :-1], index[:, 1:]] = weights[index[:-1], index[1:]] = 1
     weights[index[34], index[35]] = 0.5
     graph = knncut.Graph(weights + weights.T).canonical
-    problem = Problem(graph.edges, graph.copies, check_objective("cheeger"), 2)
+    problem = Problem(graph.edges, graph.rows.copies, check_objective("cheeger"), 2)
     level, goal = problem.level, goal_of(problem)
     partition = new_partition(stripes(problem), 2)
     scratch = new_scratch(600, 2, np.random.default_rng(0))
