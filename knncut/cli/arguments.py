@@ -3,6 +3,7 @@
 import codecs
 from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -93,8 +94,8 @@ def _add_cluster(add: Add) -> None:
     add("--plot", type=Path, metavar="PATH", help="draw the clusters in a .png, .svg or .pdf")
     add("--save-model", type=Path, metavar="PATH", help="keep the rows and clusters, for predict")
     add("--balance", type=float, metavar="B", help="above 1 for more even sizes, below 1 for less")
-    add("--min-size", type=_whole(1), metavar="ROWS", help="the fewest rows in a cluster")
-    add("--max-size", type=_whole(1), metavar="ROWS", help="the most rows in a cluster")
+    add("--min-size", type=_size, metavar="ROWS", help="the fewest rows in a cluster")
+    add("--max-size", type=_size, metavar="ROWS", help="the most rows in a cluster")
     add(
         "--noise",
         type=float,
@@ -196,6 +197,14 @@ def _whole(least: int) -> Callable[[str], int]:
         return int(word)
 
     return convert
+
+
+def _size(word: str) -> float:
+    """A number of rows, or with --weight a sum of weights."""
+    with suppress(ValueError):
+        if (size := int(word) if word.isdecimal() else float(word)) > 0:
+            return size
+    raise ArgumentTypeError(f"{word!r} is not a number above 0")
 
 
 def _count(word: str) -> int | str:

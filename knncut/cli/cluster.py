@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from dataclasses import replace
-from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +39,7 @@ def cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
     of_rows = dataset.placement.to_rows(labels["cluster"])
     facts, profile = count_clusters(columns[0], cut.n_clusters), None
     if is_weighted and (weights := cut.graph.canonical.rows.weights) is not None:
-        totals = np.bincount(labels["cluster"] + 1, weights)[1:]
-        facts["weights"] = (totals * dataset.weight_unit).tolist()
+        facts["weights"] = np.bincount(labels["cluster"] + 1, weights)[1:].tolist()
     if dataset.features is not None:
         description = describe(dataset.features, of_rows)
         entries = zip(description.to_dict(), description.lines(), strict=True)
@@ -85,14 +83,12 @@ def _cut(dataset: Dataset, args: Namespace) -> Cut:
         first, second = (option(next(iter(given))) for given in (of_clusters, of_cuts))
         raise ValueError(f"{first} does not go with {second}, which asks for the lowest cut.")
     function: Any = knncut.balanced_cut if of_cuts else knncut.cluster
-    if args.max_size:
-        of_clusters["max_size"] = args.max_size / dataset.weight_unit
     is_points = dataset.supplied is None and dataset.row_weights is None
     return function(
         dataset.points if is_points else dataset.graph(args),
         n_clusters=args.clusters,
         effort=args.effort,
-        min_size=args.min_size and ceil(args.min_size / dataset.weight_unit),
+        min_size=args.min_size,
         random_state=args.seed,
         n_jobs=args.jobs,
         **(dataset.recipe(args) if is_points else {}) | of_cuts | of_clusters,

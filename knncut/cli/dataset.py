@@ -44,17 +44,10 @@ class Dataset:
 
     def graph(self, args: Namespace) -> Graph:
         """The file's own graph, or the k-NN graph of its points."""
-        weights = None
-        if self.row_weights is not None:
-            weights = self.placement.totals(self.row_weights) / self.weight_unit
+        weights = None if self.row_weights is None else self.placement.totals(self.row_weights)
         if self.supplied:
             return Graph(self.supplied, vertex_weights=weights)
         return knn_graph(self.points, sample_weight=weights, n_jobs=args.jobs, **self.recipe(args))
-
-    @property
-    def weight_unit(self) -> float:
-        """The weight that counts as one row in the graph, where no row may count as less."""
-        return 1 if self.row_weights is None else min(1, float(np.nanmin(self.row_weights)))
 
     def recipe(self, args: Namespace) -> dict[str, Any]:
         """The keyword arguments that were given for building a graph from the points."""
@@ -102,7 +95,7 @@ def _weighted(dataset: Dataset, wanted: str, options: ReadOptions) -> Dataset:
             f"{sheet.cell(row, names[0])} is not a weight above 0. Correct it, or remove the row."
         )
     sheet = replace(sheet, numbers={**sheet.numbers, names[0]: weights})
-    return replace(dataset, sheet=sheet, row_weights=np.where(has_place, weights, np.nan))
+    return replace(dataset, sheet=sheet, row_weights=weights)
 
 
 def _refuse(args: Namespace, kind: str, *names: str) -> None:

@@ -53,7 +53,7 @@ class Model:
         geometry = cut.graph.canonical.geometry
         assert geometry is not None
         limits = None if cut.outliers is None else cut.outliers.limits * geometry.unit
-        settings = geometry.k or 1, geometry.metric, geometry.weights
+        settings = geometry.k or 1, str(geometry.metric), geometry.weights
         return cls(space, points, labels, *settings, missing, limits)
 
     def predict(self, points: Floats, n_jobs: int) -> dict[str, Integers]:

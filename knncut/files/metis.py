@@ -68,6 +68,6 @@ def read_metis(path: Path, options: ReadOptions) -> Network:
     weights = numbers[1::2] if has_weight else np.ones(len(neighbors))
     indptr = (starts // step).astype(sparse.get_index_dtype(maxval=len(neighbors)))
     matrix = sparse.csr_array((weights, neighbors - 1, indptr), shape=(n_vertices, n_vertices))
-    if n_masses > 1 or (masses < 1).any():
-        warn("Clusters are balanced by the first vertex weight alone, and by 1 where that is less.")
-    return from_matrix(matrix, options, None, masses.clip(1).to_numpy() if has_mass else None)
+    if n_masses > 1 or (masses == 0).any():
+        warn("Clusters are balanced by the first vertex weight alone, in which 0 counts as 1.")
+    return from_matrix(matrix, options, None, masses.replace(0, 1).to_numpy() if has_mass else None)

@@ -96,11 +96,11 @@ def test_a_category_counts_when_it_is_named(run, refusal, birds):
     assert "'story' has 150 different" in refusal("cluster told.csv --clusters 3 --columns 3,story")
 
 
-@pytest.mark.parametrize("unit", [1, 0.25])
+@pytest.mark.parametrize("unit", [1, 2**-7])
 def test_weights_count_towards_a_cluster_s_size(run, refusal, unit):
     line = pl.DataFrame({"x": np.linspace(0, 1, 100), "w": np.repeat([4, 1], [20, 80]) * unit})
     line.write_csv("line.csv")
-    facts = run(f"cluster line.csv --clusters 2 --weight w --min-size {80 * unit:.0f} -o out.csv")
+    facts = run(f"cluster line.csv --clusters 2 --weight w --min-size {80 * unit} -o out.csv")
     assert (sorted(facts["sizes"]), facts["left_out"]) == ([20, 80], {"w": "the weights"})
     assert facts["weights"] == pytest.approx([80 * unit] * 2)
     line[5, "w"] = 0
