@@ -1,6 +1,6 @@
 """What the four classifiers share."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -135,6 +135,15 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
 
     def _learn(self, task: Task, graph: Graph, classes: Array, workers: Workers) -> Learnt:
         raise NotImplementedError
+
+
+def per_copy(task: Task, graph: Graph) -> Task:
+    """The task with Gaussian weights divided by the mean number of copies, which they grow with.
+
+    Otherwise repeating every row would strengthen the graph against the labels.
+    """
+    factor = task.copies.mean() if graph.weights == "gaussian" else 1
+    return task if factor == 1 else replace(task, edges=task.edges / factor)
 
 
 def squeeze(values: Floats) -> Floats:

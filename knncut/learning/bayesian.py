@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from knncut.estimators.fitted import fitted_attribute
 from knncut.graph.graph import Graph
-from knncut.learning.base import GraphClassifier, Learnt, squeeze
+from knncut.learning.base import GraphClassifier, Learnt, per_copy, squeeze
 from knncut.learning.centering import margins
 from knncut.learning.chains import MAX_SAMPLED_LABELS, draw_latent
 from knncut.learning.expansion import Expansion, expand
@@ -200,7 +200,7 @@ class BayesianGraphClassifier(GraphClassifier):
             check_number("tau", self.tau, strict=False)
 
     def _learn(self, task: Task, graph: Graph, classes: Array, workers: Workers) -> Learnt:
-        seed = check_seed(self.random_state)
+        task, seed = per_copy(task, graph), check_seed(self.random_state)
         probit = self._pose_probit(task) if self.noise == "probit" else None
         spectrum, prior = _pose_prior(task, self.alpha, self.tau, seed, workers)
         vertices, noise = prior.vertices, self.gamma**2

@@ -6,7 +6,7 @@ import numpy as np
 
 from knncut.estimators.fitted import fitted_attribute
 from knncut.graph.graph import Graph
-from knncut.learning.base import GraphClassifier, Learnt, squeeze
+from knncut.learning.base import GraphClassifier, Learnt, per_copy, squeeze
 from knncut.learning.centering import center, normalize
 from knncut.learning.laplace import interpolate
 from knncut.learning.newton import PLaplaceProblem
@@ -77,6 +77,7 @@ class PLaplaceClassifier(GraphClassifier):
         check_number("gamma", self.gamma, strict=False)
 
     def _learn(self, task: Task, graph: Graph, classes: Array, workers: Workers) -> Learnt:
+        task = per_copy(task, graph)
         # Counting each edge once halves the first term, so the second is halved too.
         fidelity = 1 / (4 * self.gamma**2) if self.gamma**2 else np.inf
         if self.p == 2:

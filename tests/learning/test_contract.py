@@ -159,6 +159,14 @@ def test_each_copy_of_a_row_is_an_observation(model):
     assert set(model.fit(X, y).transduction_[[1, *range(180, 240)]]) == {2}
 
 
+@pytest.mark.parametrize("weight", [1e-3, 1e3])
+def test_weighing_every_row_alike_changes_no_class(model, weight):
+    X, _, y = three_blobs(gap=3)
+    expected = clone(model).fit(X, y).label_distributions_
+    model.fit(knncut.knn_graph(X, sample_weight=np.full(len(X), weight)), y)
+    assert model.label_distributions_ == pytest.approx(expected, abs=1e-3)
+
+
 def test_components_without_labels_are_reached_through_space(model):
     X, blob = blobs([40] * 5, [[place, place] for place in (0, 100, 125, 155, -30)])
     y = np.where(blob < 2, blob + 1, -1)
