@@ -105,9 +105,3 @@ def warn_of_dominant_column(cloud: Cloud, table: Table) -> None:
             "times that of all the other columns together, so it decides the clusters almost "
             "alone. If the columns have different units, standardise them first."
         )
-
-
-# Old names, until their callers have moved to `points.metrics`.
-from knncut.points.metrics import FAST_METRICS as FAST_METRICS  # noqa: E402
-from knncut.points.metrics import Metric as Metric  # noqa: E402
-from knncut.points.metrics import check_period as check_period  # noqa: E402

@@ -98,10 +98,3 @@ def run_locally(
                 stage if len(waves) == 1 < len(jobs) else None,
             )
         yield from results
-
-
-def open_large(X: Any, to_unit: bool, workers: Workers) -> tuple[LargeRows, None]:
-    """An old name, until its caller has moved to `Index`."""
-    from knncut.points.cloud import prepare_cloud
-
-    return prepare_cloud(X, Conversion("cosine" if to_unit else "l2"), workers).rows, None
