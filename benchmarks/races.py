@@ -138,7 +138,8 @@ def growth(data: Data, shrink: int = 1) -> str:
     return markdown(["Data", *counts, "Growth", "Neighbours of the larger"], rows)
 
 
-def text_search(data: Data, n_rows: int = 200_000) -> str:
+def text_search(data: Data, n_rows: int = 50_000) -> str:
+    """On 200,000 documents pynndescent takes some minutes."""
     from pynndescent import NNDescent
 
     def descend(rows: sparse.csr_array, width: int) -> np.ndarray:

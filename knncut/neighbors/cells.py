@@ -68,9 +68,9 @@ class CellSearch(Search):
         exact = self.exact or len(queries) <= MAX_EXACT_QUERIES
         return self._find(queries, group, k, workers, exact)
 
-    def nearest_below(self, queries: Integers, k: int, limit: int, workers: Workers) -> Integers:
+    def fill_lists(self, queries: Integers, empty: Integers, workers: Workers) -> Integers:
         ranks = self.rank_of_point[queries]
-        return self._scanner.search(self._points(ranks, ranks), k, workers, limit)
+        return self._scanner.search(self._points(ranks, ranks), len(empty), workers, empty)
 
     def query(self, rows: Array, k: int, workers: Workers) -> Integers:
         return self._scanner.search(as_points(rows), k, workers)

@@ -78,7 +78,7 @@ def probe_cells(
 
     def probe_block(block: slice) -> None:
         some = select(queries, block)
-        probes = centers.search(some, min(n_probes, n_cells), workers, limit[block])
+        probes = centers.search(some, min(n_probes, n_cells), workers, limit[block, None])
         slot, place = np.nonzero(probes < limit[block, None])
         # Each query's nearest cell goes first, since it puts most other targets out of reach.
         turn = (probes[slot, place] & CELL_MASK) - centers.targets.rank[0] + n_cells * (place > 0)

@@ -23,6 +23,14 @@ def rank_mask_for(n_points: int) -> int:
     return (1 << max(_MIN_RANK_BITS, n_points.bit_length())) - 1
 
 
+def empty_list(limit: int, room: int) -> Integers:
+    """What `offer` takes in place of a heap to list all the keys below a limit.
+
+    The second entry, the only negative one, is -1 less their count, even if they overflow.
+    """
+    return np.array([limit, -1, *[limit] * room])
+
+
 def merge_keys(keys: Integers, others: Integers) -> Integers:
     """The lowest keys in each row of both arrays, as many as the first has."""
     return np.sort(np.hstack([keys, others]))[:, : keys.shape[1]].copy()
@@ -42,9 +50,17 @@ def reach(key: int, rank_mask: int) -> float:
 
 @subroutine
 def offer(heaps: Integers, heap: Any, key: int) -> None:
-    """Let a key replace the greatest in heaps[heap], a binary max-heap, if it is less."""
+    """Let a key replace the greatest in heaps[heap], a binary max-heap, if it is less.
+
+    A row that began as an `empty_list` keeps its limit, and takes every key below it.
+    """
     size, place, child = heaps.shape[1], 0, 1
     if key >= heaps[heap, 0]:
+        return
+    if heaps[heap, min(1, size - 1)] < 0:
+        heaps[heap, 1] -= 1
+        if -heaps[heap, 1] < size:
+            heaps[heap, -heaps[heap, 1]] = key
         return
     while child < size:
         child += heaps[heap, min(child + 1, size - 1)] > heaps[heap, child]

@@ -98,9 +98,14 @@ class Scanner:
         return other
 
     def search(
-        self, queries: Points, k: int, workers: Workers, limit: Any = NO_NEIGHBOR, stage: Any = None
+        self,
+        queries: Points,
+        k: int,
+        workers: Workers,
+        initial: Any = NO_NEIGHBOR,
+        stage: Any = None,
     ) -> Integers:
-        """Each query's k lowest keys below its `limit`, which fills the places left over."""
+        """Each query's k lowest keys, sorted. They replace `initial` ones that are greater."""
 
         def search_block(block: slice) -> None:
             some, n_queries = select(queries, block), block.stop - block.start
@@ -110,7 +115,7 @@ class Scanner:
             visits[:, 0], visits[:, 2] = np.einsum("ij,ij->i", gaps, gaps).argsort(), n_queries
             self._visit_runs(some, visits, np.arange(n_queries), keys[block], workers)
 
-        keys = np.full((len(queries.row), k), np.reshape(limit, (-1, 1)), dtype=np.int64)
+        keys = np.full((len(queries.row), k), initial, dtype=np.int64)
         work = len(self.targets.row) * (self._n_columns + 64)
         per_task = max(_QUERIES_PER_TASK, _MIN_WORK_PER_TASK // work)
         workers.map(search_block, blocks(len(keys), per_task), stage)

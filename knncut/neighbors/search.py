@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from knncut.neighbors.keys import NO_NEIGHBOR, rank_mask_for
+from knncut.neighbors.keys import NO_NEIGHBOR, empty_list, rank_mask_for
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.workers import Workers
-
-_FIRST_LIST_LENGTH = 128
 
 
 class Search(ABC):
@@ -21,6 +19,8 @@ class Search(ABC):
     """
 
     exact = True
+    # A list that overflows is filled again, so each call of `within` sizes those of the next.
+    _list_room = 64
 
     def __init__(self, rank_of_point: Integers) -> None:
         self.rank_of_point = rank_of_point
@@ -44,24 +44,27 @@ class Search(ABC):
     def within(self, queries: Integers, radius: float, workers: Workers) -> sparse.csr_array:
         """For each of some points, a row that marks the others within the radius.
 
-        This takes lists of the nearest, longer ones for the queries that fill theirs, and so it
-        needs `nearest_below`, and points in the order of their ranks.
+        This needs `fill_lists`, and points in the order of their ranks.
         """
         square = np.float64(radius * radius).view(np.int64)
         limit = min((int(square) + self.rank_mask // 2 | self.rank_mask) + 1, NO_NEIGHBOR)
-        slots, k, pairs = np.arange(len(queries)), _FIRST_LIST_LENGTH, []
+        slots, room, pairs = np.arange(len(queries)), self._list_room, []
         while len(slots):
-            keys = self.nearest_below(queries[slots], k, limit, workers)
-            is_full = keys[:, -1] < limit
-            slot, place = np.nonzero((keys < limit) & ~is_full[:, None])
-            pairs.append([slots[slot], keys[slot, place] & self.rank_mask])
-            slots, k = slots[is_full], 4 * k
+            keys = self.fill_lists(queries[slots], empty_list(limit, room), workers)
+            counts, keys = -1 - keys[:, 0], keys[:, 1:]
+            is_listed = (keys < limit) & (counts <= room)[:, None]
+            # SciPy would take much longer to sort each row's points.
+            points = np.sort(np.where(is_listed, keys & self.rank_mask, self.rank_mask))
+            pairs.append([np.repeat(slots, is_listed.sum(axis=1)), points[is_listed]])
+            if len(pairs) == 1:
+                self._list_room = Search._list_room + 4 * int(counts.mean())
+            slots, room = slots[counts > room], counts.max()
         ends = np.hstack(pairs).astype(np.int32)
         marks = np.ones(ends.shape[1], dtype=bool)
         return sparse.csr_array((marks, tuple(ends)), (len(queries), len(self.every_point)))
 
-    def nearest_below(self, queries: Integers, k: int, limit: int, workers: Workers) -> Integers:
-        """Each of some points' k lowest keys below the limit, which fills the places left over."""
+    def fill_lists(self, queries: Integers, empty: Integers, workers: Workers) -> Integers:
+        """For each of some points, a copy of the empty list that was offered all others, sorted."""
         raise NotImplementedError
 
     def distances(self, keys: Integers) -> Floats:

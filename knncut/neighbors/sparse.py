@@ -6,6 +6,7 @@ still, if a sample shows that it finds nearly all the neighbours.
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -59,8 +60,8 @@ class SparseSearch(Search):
         points = self._points._replace(group=group.astype(np.int32))
         return self._find(points, points, self._rows, queries, k, workers)
 
-    def nearest_below(self, queries: Integers, k: int, limit: int, workers: Workers) -> Integers:
-        return self._scan(self._points, self._points, queries, k, workers, limit)
+    def fill_lists(self, queries: Integers, empty: Integers, workers: Workers) -> Integers:
+        return self._scan(self._points, self._points, queries, len(empty), workers, empty)
 
     def query(self, rows: sparse.csr_array, k: int, workers: Workers) -> Integers:
         queries = _as_points(rows, np.full(rows.shape[0], -1, dtype=np.int32))
@@ -123,14 +124,15 @@ class SparseSearch(Search):
         wanted: Integers,
         k: int,
         workers: Workers,
-        limit: int = NO_NEIGHBOR,
+        initial: Any = NO_NEIGHBOR,
     ) -> Integers:
-        keys, wanted = np.full((len(wanted), k), limit), wanted.astype(np.int32)
+        keys, wanted = np.full((len(wanted), k), initial), wanted.astype(np.int32)
         index = targets, self._postings, self.rank_mask
+        n_likely = k if np.isscalar(initial) else 1
 
         def scan_block(block: slice) -> None:
             workers.checkpoint()
-            scratch = np.empty(len(targets.half)), np.empty((1, k), dtype=np.int64)
+            scratch = np.empty(len(targets.half)), np.empty((1, n_likely), dtype=np.int64)
             scan_postings(*index, queries, wanted[block], keys[block], *scratch)
             keys[block].sort()
 
