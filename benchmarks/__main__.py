@@ -14,6 +14,8 @@ SECTIONS = {
     "command-categories": "command.categories",
     "counts": "counts.known_counts",
     "digit-counts": "counts.digits",
+    "hierarchy": "hierarchy.against_flat",
+    "hierarchy-cost": "hierarchy.cost",
     "learners": "learning.growth",
     "methods": "methods.compare",
     "soundness": "methods.soundness",

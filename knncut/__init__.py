@@ -15,6 +15,7 @@ _MODULE_OF = {
     "CutClustering": "estimators.clustering",
     "Description": "description",
     "Graph": "graph.graph",
+    "Hierarchy": "hierarchies",
     "KnncutWarning": "runtime.checks",
     "PLaplaceClassifier": "learning.plaplace",
     "Scan": "scans",
@@ -30,6 +31,7 @@ _MODULE_OF = {
     "epsilon_graph": "graph.build",
     "files": "files",
     "gtv": "objectives.variation",
+    "hierarchy": "hierarchies",
     "knn_graph": "graph.build",
     "lower_bound": "solvers.bounds.bound",
     "normalized_cut": "api",
@@ -61,6 +63,8 @@ if TYPE_CHECKING:
     from knncut.graph.build import epsilon_graph as epsilon_graph
     from knncut.graph.build import knn_graph as knn_graph
     from knncut.graph.graph import Graph as Graph
+    from knncut.hierarchies import Hierarchy as Hierarchy
+    from knncut.hierarchies import hierarchy as hierarchy
     from knncut.learning.bayesian import BayesianGraphClassifier as BayesianGraphClassifier
     from knncut.learning.plaplace import PLaplaceClassifier as PLaplaceClassifier
     from knncut.learning.seeded import SeededCutClassifier as SeededCutClassifier

@@ -6,10 +6,13 @@ from typing import Any, Literal
 import numpy as np
 
 from knncut import api
+from knncut.graph.build import NeighborCount
 from knncut.graph.graph import Graph
+from knncut.graph.rows import RowMap
+from knncut.points.metrics import Metric
 from knncut.points.table import type_name
 from knncut.runtime.arrays import Flags
-from knncut.runtime.checks import check_count
+from knncut.runtime.checks import RandomState, check_count
 
 __all__ = ["cluster"]
 
@@ -29,7 +32,17 @@ def cluster(
     neighbors_key: str | None = None,
     obsp: str | None = None,
     copy: bool = False,
-    **options: Any,
+    k: NeighborCount = None,
+    balance: float = 1.0,
+    effort: str = "standard",
+    min_size: float | None = None,
+    max_size: float | None = None,
+    noise: bool | float = False,
+    metric: Metric | None = None,
+    sample_weight: Any = None,
+    random_state: RandomState = 0,
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
 ) -> Any:
     """Cluster the cells, and store their clusters in `adata.obs[key_added]` as a categorical.
 
@@ -56,8 +69,10 @@ def cluster(
         The key of another matrix of similarities in `adata.obsp`.
     copy : bool
         Whether to write to a copy of `adata`, and return that.
-    **options
-        The other options of `knncut.cluster`, such as `balance`, `min_size` and `random_state`.
+    k, metric, noise
+        As in `knncut.cluster`. They need coordinates, so they too make it build its own graph.
+    balance, effort, min_size, max_size, sample_weight, random_state, n_jobs, progress
+        As in `knncut.cluster`.
 
     Returns
     -------
@@ -67,9 +82,12 @@ def cluster(
         raise TypeError(f"adata must be an AnnData; got {type_name(adata)}. Use knncut.cluster.")
     is_chosen = _choose_cells(adata, restrict_to)
     cells = slice(None) if restrict_to is None else np.flatnonzero(is_chosen)
-    wants_points = use_rep is not None or n_pcs is not None
+    wants_points = bool(noise) or any(given is not None for given in (use_rep, n_pcs, k, metric))
     if wants_points + (neighbors_key is not None) + (obsp is not None) > 1:
-        raise ValueError("Give only one of use_rep (or n_pcs), neighbors_key and obsp.")
+        raise ValueError(
+            "Give only one of neighbors_key, obsp and the options that need coordinates: use_rep, "
+            "n_pcs, k, metric and noise."
+        )
     if neighbors_key is not None or (not (wants_points or obsp) and "neighbors" in adata.uns):
         record = _entry(adata, "uns", neighbors_key or "neighbors")
         obsp = record.get("connectivities_key", "connectivities")
@@ -77,9 +95,12 @@ def cluster(
         data = _representation(adata, use_rep, n_pcs)[cells]
     else:
         data = Graph(_entry(adata, "obsp", obsp)[cells][:, cells])
-    if options.get("sample_weight") is not None:
-        options["sample_weight"] = np.asarray(options["sample_weight"])[cells]
-    cut = api.cluster(data, n_clusters, **options)
+    if sample_weight is not None:
+        sample_weight = RowMap(np.arange(adata.n_obs)).align(sample_weight, "sample_weight")[cells]
+    options: dict[str, Any] = {"k": k, "balance": balance, "effort": effort, "noise": noise}
+    options |= {"min_size": min_size, "max_size": max_size, "metric": metric}
+    options |= {"sample_weight": sample_weight, "random_state": random_state}
+    cut = api.cluster(data, n_clusters, n_jobs=n_jobs, progress=progress, **options)
 
     adata = adata.copy() if copy else adata
     key = f"{key_added}_R" if restrict_to and key_added == _DEFAULT_KEY else key_added

@@ -22,7 +22,7 @@ def test_clusters_are_a_categorical_that_can_be_saved(adata, tmp_path):
     saved = anndata.read_h5ad(tmp_path / "cells.h5ad")
     assert saved.obs["knncut"].cat.categories.tolist() == ["0", "1", "2"]
     assert saved.obs["knncut"].tolist() == TRUTH.astype(str).tolist()
-    assert saved.uns["knncut"] == {"params": {"n_clusters": 3, "random_state": 1}}
+    assert saved.uns["knncut"]["params"].items() >= {"n_clusters": 3, "random_state": 1}.items()
 
 
 def test_a_copy_leaves_the_original(adata):
@@ -37,6 +37,7 @@ def test_a_copy_leaves_the_original(adata):
         ({"use_rep": "noise"}, False),
         ({"use_rep": "X"}, False),
         ({"n_pcs": 2}, True),
+        ({"k": 12}, True),
         ({"use_rep": "X_pca"}, True),
         ({"neighbors_key": "good"}, True),
         ({"obsp": "good_connectivities"}, True),
@@ -48,6 +49,11 @@ def test_the_source_of_the_graph(adata, options, finds_truth):
         adata.uns[key] = {"connectivities_key": f"{prefix}connectivities"}
     tl.cluster(adata, 3, **options)
     assert same_partition(adata.obs["knncut"], TRUTH) == finds_truth
+
+
+def test_noise_is_in_no_category(adata):
+    tl.cluster(adata, 3, noise=0.1)
+    assert adata.obs["knncut"].isna().sum() == 21
 
 
 def test_restrict_to_splits_some_categories(adata):

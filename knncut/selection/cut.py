@@ -1,16 +1,23 @@
 """The result of a cut."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from knncut.graph.graph import Graph
-from knncut.graph.per_row import UNLABELED
+from knncut.graph.per_row import UNLABELED, renumber
+from knncut.objectives.objective import OBJECTIVES, Objective, default_objective
 from knncut.runtime.arrays import Flags, Floats, Integers
+from knncut.runtime.checks import RandomState, check_choice, check_seed
+from knncut.runtime.workers import Workers
+from knncut.selection.components import attach_fragments
 from knncut.selection.membership import exemplars, memberships
+from knncut.selection.nesting import merge_clusters, split_cluster
 from knncut.selection.noise import Outliers, find_outliers
+from knncut.solvers.multilevel.solver import EFFORTS
+from knncut.solvers.problem import Settings
 
 # A gap this small is within the tolerances of an integer-programming solver.
 OPTIMAL_GAP = 2e-6
@@ -117,6 +124,56 @@ class Cut:
         """
         return exemplars(self.graph.canonical, self.labels, n)
 
+    def split(
+        self,
+        cluster: int,
+        n_clusters: int = 2,
+        *,
+        effort: str = "standard",
+        random_state: RandomState = 0,
+        n_jobs: int | None = -1,
+    ) -> "Cut":
+        """Cut one cluster into parts, as `knncut.cluster` would, and leave the others as they are.
+
+        Parameters
+        ----------
+        cluster : int
+            The label of the cluster to split.
+        n_clusters : int
+            The number of its parts. They are under no limit of size.
+        effort, random_state, n_jobs
+            As in `knncut.cluster`.
+
+        Returns
+        -------
+        Cut
+            A new cut. As in any, the clusters are numbered from the largest.
+        """
+        check_choice("effort", effort, EFFORTS)
+        with Workers(n_jobs) as workers:
+            settings = Settings(effort, check_seed(random_state), workers)
+            labels = split_cluster(
+                self.graph.canonical, labels_of_vertices(self), cluster, n_clusters, settings
+            )
+        return regroup(self, labels)
+
+    def merge(self, n_clusters: int) -> "Cut":
+        """Merge whole clusters, the most closely tied first, as `knncut.hierarchy` does.
+
+        Parameters
+        ----------
+        n_clusters : int
+            The number of clusters to be left. They are under no limit of size.
+
+        Returns
+        -------
+        Cut
+            A new cut. As in any, the clusters are numbered from the largest.
+        """
+        return regroup(
+            self, merge_clusters(self.graph.canonical, labels_of_vertices(self), n_clusters)
+        )
+
     def to_dict(self) -> dict[Hashable, int]:
         """The label of each node of a networkx graph by name, or of each row by number."""
         names = self.graph.nodes or range(len(self.labels))
@@ -162,3 +219,42 @@ class Cut:
         if self.outliers is not None:
             lines.append(f"noise: {self.outliers.is_noise.sum():,} of the rows")
         return "\n  ".join(lines)
+
+
+def build_cut(
+    graph: Graph,
+    labels: Integers,
+    objective: Objective | None = None,
+    min_size: float = 0,
+    noise: Flags | None = None,
+) -> Cut:
+    """The `Cut` for labels of the vertices, in which -1 marks whole components as fragments."""
+    canonical, objective = graph.canonical, objective or default_objective(graph)
+    fragments, labels = labels == UNLABELED, attach_fragments(canonical, labels)
+    if noise is not None:
+        fragments, labels = fragments & ~noise, np.where(noise, UNLABELED, labels)
+    labels, rows = renumber(labels), canonical.rows
+    value = objective.value(canonical.edges, rows.copies, labels)
+    sizes = np.bincount(labels + 1, rows.copies)[1:]
+    by_size = np.append(np.argsort(-sizes, kind="stable").argsort(), UNLABELED)
+    return Cut(
+        labels=rows.to_rows(by_size[labels]),
+        value=value,
+        graph=graph,
+        objective=objective.name,
+        method="multilevel",
+        fragments=rows.to_rows(fragments),
+        min_size=int(min_size) if min_size % 1 == 0 < min_size else min_size or 1,
+        solved_value=value,
+    )
+
+
+def labels_of_vertices(cut: Cut) -> Integers:
+    """A cut's labels in the canonical order of the vertices."""
+    return cut.graph.canonical.rows.to_vertices(cut.labels)
+
+
+def regroup(cut: Cut, labels: Integers) -> Cut:
+    """A cut of the same graph into other clusters, with the same fragments and noise."""
+    new = build_cut(cut.graph, labels, OBJECTIVES[cut.objective], noise=labels == UNLABELED)
+    return replace(new, fragments=cut.fragments, outliers=cut.outliers)
