@@ -26,13 +26,15 @@ from knncut.solvers.bounds.routing_kernels import FlowNetwork, Forest
 N_BLOCKS = 2
 BYTES_PER_VERTEX = N_BLOCKS * 1000
 
-# These two were chosen on boxes and blobs of 20,000 points. Roots are drawn from this share of the
-# vertices, those nearest to the forest's own.
+# These two were chosen on boxes and blobs of 20,000 points. Roots are drawn from this share of a
+# tree's vertices, those nearest to its own root.
 _NEAR_SHARE = 0.4
 _TOLERANCE = 1e-2
 _MAX_STEPS = 30
-# Rounding would swallow a demand or a conductance that is under this share of the mean.
-_MIN_DEMAND, _MIN_CONDUCTANCE = 1e-6, 1e-12
+# Rounding would swallow a demand under this share of the mean.
+_MIN_DEMAND = 1e-6
+# This trace, relative to the conductances, makes the Laplacian definite.
+_ABSORPTION = 1e-12
 
 
 def electrical_flows(
@@ -48,7 +50,7 @@ def electrical_flows(
     Each flow has one root in each of the forest's trees, which supplies that tree's mass.
     """
     conductance = 1 / (network.length + network.length[network.reverse])
-    conductance = np.maximum(conductance / conductance.mean(), _MIN_CONDUCTANCE)
+    conductance = conductance / conductance.mean()
     arcs = network.head.view(np.int32), network.indptr.view(np.int32)
     demand = np.maximum(network.mass, _MIN_DEMAND * network.mass.mean())
     edges = sparse.csr_array((conductance, *arcs), shape=(len(demand),) * 2)
@@ -57,13 +59,12 @@ def electrical_flows(
 
     # A root's own edges limit its flow, so roots with strong and unused edges are likelier.
     odds = level.degree * network.degree
-    candidates = forest.order[: n_roots + int(_NEAR_SHARE * len(demand))]
+    quota = _NEAR_SHARE * np.bincount(forest.tree)
     roots = np.empty((n_roots, N_BLOCKS * LANES), dtype=np.uint32)
-    sample_roots(candidates, forest.tree, odds, state, np.zeros(n_roots), roots)
+    sample_roots(forest, odds, quota, np.zeros(n_roots), state, roots)
 
     with single_threaded_blas():
-        # A trace of absorption makes the Laplacian definite.
-        system = hierarchy.preconditioner(_MIN_CONDUCTANCE * (1 + level.degree))
+        system = hierarchy.preconditioner(_ABSORPTION * (1 + level.degree))
         route = partial(_route_block, network, forest, level, system, workers, deadline)
         loads, shares = zip(*workers.map(route, np.hsplit(roots, N_BLOCKS)), strict=True)
     return np.sum(loads, axis=0), float(sum(shares))

@@ -16,19 +16,20 @@ _EPSILON = float(np.finfo(np.float64).eps)
 
 @kernel
 def sample_roots(
-    candidates: Integers,
-    tree: Integers,
-    odds: Floats,
-    state: Array,
-    total: Floats,
-    roots: Integers,
+    forest: Forest, odds: Floats, quota: Floats, total: Floats, state: Array, roots: Integers
 ) -> None:
-    """Set each roots[t, j] to a candidate of tree t, drawn by its odds. `total` starts as zeros."""
-    for vertex in candidates:
-        total[tree[vertex]] += odds[vertex]
-        for lane in range(roots.shape[1]):
-            if uniform(state) * total[tree[vertex]] <= odds[vertex]:
-                roots[tree[vertex], lane] = vertex
+    """Draw each roots[t, j] by these odds, from the first quota[t] vertices of tree t.
+
+    `total` starts as zeros, and `quota` is used up.
+    """
+    for vertex in forest.order:
+        tree = forest.tree[vertex]
+        if quota[tree] > 0:
+            quota[tree] -= 1
+            total[tree] += odds[vertex]
+            for lane in range(roots.shape[1]):
+                if uniform(state) * total[tree] <= odds[vertex]:
+                    roots[tree, lane] = vertex
 
 
 @kernel

@@ -54,6 +54,8 @@ _MAX_PATH_VERTICES = 4000
 # number of forests, or of the worst congestion, in units of the warm-up.
 _PATH_RATE, _PATH_WARM_UP = 1.2, 300
 _ELECTRICAL_RATE, _ELECTRICAL_WARM_UP = 3.5, 14
+# Repairs run either way along a forest, so an arc bears this share of its reverse's price.
+_REVERSE_SHARE = 0.2
 # No arc's weight × length stays under this share of the mean, or it would be slow to react.
 _MIN_PRICE = 0.1
 # Whenever the rounds have doubled, routing ends unless the same gain again would lift the bound
@@ -156,5 +158,6 @@ def _route_electrically(
             network.congestion[:] += added
             worst = network.congestion.max()
             rate = _ELECTRICAL_RATE / np.sqrt(1 + worst / _ELECTRICAL_WARM_UP)
-            network.length[:] = np.exp(rate * (network.congestion - worst)) / network.weight
+            price = np.exp(rate * (network.congestion - worst))
+            network.length[:] = (price + _REVERSE_SHARE * price[network.reverse]) / network.weight
             yield n_rounds, received

@@ -73,6 +73,14 @@ def test_a_few_electrical_rounds_come_close_on_any_number_of_threads():
     assert 0.7 < one / (50 / 2500) <= 1
 
 
+@pytest.mark.usefixtures("five_electrical_rounds")
+def test_a_faint_edge_does_not_spoil_electrical_flows():
+    grid = nx.grid_2d_graph(20, 10)
+    nx.set_edge_attributes(grid, 1.0, "weight")
+    grid.add_edge((0, 0), (19, 9), weight=1e-30)
+    assert 0.7 < knncut.lower_bound(grid, time_limit=np.inf) / (10 / 100) <= 1
+
+
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_copies_count_as_mass(objective):
     for seed in range(20):
