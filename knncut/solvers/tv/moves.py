@@ -22,6 +22,7 @@ _COARSEST = 80
 _N_VECTORS, _N_MIXTURES = 6, 6
 _SPLITS_PER_PAIR = 3
 _HALVINGS = 2
+_N_COARSENINGS, _EXTRA_PIECES = 2, 30
 # A split that moves a smaller share of its vertices lies in the same basin.
 _MIN_MOVED = 0.05
 
@@ -29,7 +30,12 @@ _MIN_MOVED = 0.05
 def moves(
     problem: Problem, labels: Integers, generator: np.random.Generator, workers: Workers
 ) -> Iterator[Integers]:
-    """Split each touching pair anew; relocate one cluster; split them all and merge back."""
+    """Merge a coarse graph's vertices; split each touching pair anew; relocate clusters."""
+    for _ in range(_N_COARSENINGS):
+        n_pieces = problem.n_clusters + _EXTRA_PIECES
+        coarse, group = _coarsened(ClusterPair(problem), n_pieces, generator, workers)
+        if problem.n_clusters <= len(coarse.mass) <= 2 * n_pieces:
+            yield _merge(problem, group.astype(np.int32))
     for upper, lower in touching_pairs(problem.edges, labels):
         inside = np.isin(labels, (upper, lower))
         for side in _splits(ClusterPair(problem, inside), generator, workers)[:_SPLITS_PER_PAIR]:
@@ -48,7 +54,7 @@ def moves(
                     moved = labels.copy()
                     moved[half] = problem.n_clusters
                     yield _merge(problem, moved, keep_apart=(piece, problem.n_clusters))
-        yield _merge(problem, pieces.copy())
+        yield _merge(problem, pieces).copy()
 
 
 def touching_pairs(edges: sparse.csr_array, labels: Integers) -> list[list[int]]:
@@ -57,11 +63,19 @@ def touching_pairs(edges: sparse.csr_array, labels: Integers) -> list[list[int]]
     return list(np.unique(ends[:, ends[0] > ends[1]], axis=1).T.tolist())
 
 
+def _coarsened(
+    pair: ClusterPair, n_vertices: int, generator: np.random.Generator, workers: Workers
+) -> tuple[ClusterPair, Integers]:
+    """The pair on about so many vertices, and the one that each of its own has joined."""
+    group: Integers = np.arange(len(pair.mass))
+    for step in coarsen(pair.level, n_vertices, generator, workers):
+        pair, group = pair.contracted(step), step.group[group]
+    return pair, group
+
+
 def _splits(pair: ClusterPair, generator: np.random.Generator, workers: Workers) -> list[Flags]:
     """The best level sets of low eigenvectors and of random mixtures of them, cheapest first."""
-    group: Integers = np.arange(len(pair.mass))
-    for step in coarsen(pair.level, _COARSEST, generator, workers):
-        pair, group = pair.contracted(step), step.group[group]
+    pair, group = _coarsened(pair, _COARSEST, generator, workers)
     if len(pair.mass) < 2:
         return []
     component = find_components(pair.edges)
