@@ -1,4 +1,4 @@
-"""Spectral clustering, total variation and the default on six shapes, as gallery.png.
+"""Spectral clustering and three of knncut's ways to cluster, on six shapes, as gallery.png.
 
 An argument sets the points in each shape.
 """
@@ -18,6 +18,7 @@ import knncut
 n = int(sys.argv[1]) if len(sys.argv) > 1 else 1500
 rng = np.random.default_rng(0)
 warnings.filterwarnings("ignore", "Graph is not fully connected")
+warnings.filterwarnings("ignore", "The lowest cut found spends clusters on small clumps")
 
 
 def spirals():
@@ -43,27 +44,34 @@ shapes = {
     ),
     "nine blobs": make_blobs(n, centers=grid, cluster_std=0.2, random_state=0),
 }
-models = {
-    "scikit-learn\nspectral": SpectralClustering(affinity="nearest_neighbors", random_state=0),
-    'knncut\nmethod="tv"': knncut.CutClustering(method="tv"),
-    "knncut\ndefault": knncut.CutClustering(),
+
+
+def spectral(X, n_clusters):
+    model = SpectralClustering(n_clusters, affinity="nearest_neighbors", random_state=0)
+    return model.fit_predict(X)
+
+
+methods = {
+    "scikit-learn\nspectral": spectral,
+    'knncut.cheeger\nmethod="tv"': lambda X, n: knncut.cheeger(X, n_clusters=n, method="tv").labels,
+    "knncut.cheeger": lambda X, n: knncut.cheeger(X, n_clusters=n).labels,
+    "knncut.cluster": lambda X, n: knncut.cluster(X, n).labels,
 }
 
-figure, rows = plt.subplots(3, 6, figsize=(16, 6.6), layout="constrained")
-for row, (name, model) in zip(rows, models.items(), strict=True):
-    model.set_params(n_clusters=2).fit(rng.random((50, 2)))  # Keep imports out of the times.
+figure, rows = plt.subplots(len(methods), 6, figsize=(16, 8), layout="constrained")
+for row, (name, method) in zip(rows, methods.items(), strict=True):
+    method(shapes["moons"][0], 2)  # Keep imports out of the times.
     row[0].text(-0.1, 0.5, name, size=15, ha="right", va="center", transform=row[0].transAxes)
     for ax, (shape, (X, truth)) in zip(row, shapes.items(), strict=True):
         start = time.perf_counter()
-        labels = model.set_params(n_clusters=truth.max() + 1).fit_predict(X)
+        labels = method(X, truth.max() + 1)
         milliseconds = 1000 * (time.perf_counter() - start)
-        value = knncut.cut_value(knncut.knn_graph(X), labels)
         score = f"ARI {adjusted_rand_score(truth, labels):.2f}   {milliseconds:,.0f} ms"
-        print(f"{name.split()[-1]:12} {shape:11} value {value:.4f}   {score}")
+        print(f"{name.split()[-1]:15} {shape:11} {score}")
 
         # Each cluster takes a colour by its rank along the true labels, so the rows compare.
         rank = (np.bincount(labels, truth) / np.bincount(labels)).argsort().argsort()
         ax.scatter(*X.T, c=knncut.plot.colors(len(rank))[rank[labels]], s=5, linewidths=0)
-        ax.set_title(f"value {value:.2g}\n{score}", size=11)
+        ax.set_title(score, size=12)
         ax.set_axis_off()
 figure.savefig("gallery.png", dpi=100)
