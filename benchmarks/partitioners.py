@@ -89,7 +89,7 @@ def _race(edges: sparse.csr_array) -> dict[str, tuple[float, float]]:
     for name, prepare in PEERS.items():
         partition = prepare(whole_weights)
         runs = [timed(partition, 2, imbalance) for imbalance in IMBALANCES]
-        value = min(knncut.cut_value(graph, np.array(labels)) for labels, _ in runs)
+        value = min(knncut.cut_value(graph, np.array(labels), "cheeger") for labels, _ in runs)
         results[name] = value, np.mean([seconds for _, seconds in runs])
     return results
 

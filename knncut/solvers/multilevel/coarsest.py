@@ -48,7 +48,7 @@ def search_coarsest(
         merged = Partition(pieces.labels, pieces.boundary, pieces.totals[:n_clusters])
         if by_pairs:
             return Candidate(refine(level, goal, merged, scratch, _SWEEPS, _PATIENCE), merged)
-        return Candidate(move_vertices(level, goal, merged), merged)
+        return Candidate(move_vertices(level, goal, merged, is_finest=False), merged)
 
     def split_and_merge(parent: Partition, n_extra: int, seed: int) -> Candidate:
         pieces = new_partition(parent.labels.copy(), n_clusters + n_extra)

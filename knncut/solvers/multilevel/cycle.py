@@ -32,14 +32,15 @@ from knncut.solvers.multilevel.kernels.model import (
 # The constants were tuned for score against time, on k-NN graphs, networks and meshes.
 _MIN_COARSEST = 60
 _COARSEST_PER_CLUSTER = 6
-_PRICED_COARSEST_PER_CLUSTER = 3
+# A priced search merges single vertices, in quadratic time, so beyond this size it has half as many.
+_AMPLE_COARSEST = 200
 _MAX_SWEEPS = 6
 # Pairs of clusters are slow to refine where the boundary has many arcs, and most of the level's.
 # Such a thick boundary gets no flows, and few sweeps on a coarse level.
 _THICK_ARCS, _THICK_SHARE, _THICK_SWEEPS = 50_000, 0.6, 2
-# Local moving alone serves a priced score, unless the boundary has fewer arcs than this, or a
-# cluster is within this factor of a size limit, where vertices must be swapped.
-_PRICED_THICK_ARCS, _NEAR_LIMIT = 5_000, 1.05
+# Local moving alone serves a priced score, unless the boundary or the whole graph has few arcs, or
+# a cluster is within _NEAR_LIMIT of a size limit, where vertices must be swapped.
+_FEW_BOUNDARY_ARCS, _FEW_ARCS, _NEAR_LIMIT = 5_000, 100_000, 1.05
 # Where the coarsest level keeps over _MIXED_SHARE of the edge weight, its vertices mix true groups
 # and overstate the cost of every even partition. A result whose effective number of clusters is
 # under _LOPSIDED times the wanted is then challenged by one found at a raised price.
@@ -80,8 +81,10 @@ class Cycle:
             # An anchor has neighbours all over the graph, which must not be grouped through it.
             fence = fence.copy()
             fence[-self.n_anchors :] = n_clusters**2 + np.arange(self.n_anchors)
-        per_cluster = _PRICED_COARSEST_PER_CLUSTER if self.goal.price else _COARSEST_PER_CLUSTER
-        steps = self.coarsen(level, max(_MIN_COARSEST, per_cluster * n_clusters), fence)
+        size = max(_MIN_COARSEST, _COARSEST_PER_CLUSTER * n_clusters)
+        if self.goal.price:
+            size = min(size, max(_AMPLE_COARSEST, size // 2))
+        steps = self.coarsen(level, size, fence)
         found = self._partition(level, steps, start)
         if start is None and steps and self._may_have_collapsed(steps[-1].level, found):
             dearer = self.goal._replace(price=_RAISED_PRICE * self.goal.price)
@@ -141,7 +144,7 @@ class Cycle:
         self.workers.checkpoint()
         goal, patience = self._goal_on(level), self.effort.patience
         if goal.price:
-            score = move_vertices(level, goal, partition)
+            score = move_vertices(level, goal, partition, level is self.finest)
             if not self._needs_pairs(level, partition):
                 return score
         thick = max(_THICK_ARCS, _THICK_SHARE * len(level.indices))
@@ -160,8 +163,12 @@ class Cycle:
         sizes, goal = partition.totals[:, SIZE], self.goal
         if sizes.min() < _NEAR_LIMIT * goal.min_size or _NEAR_LIMIT * sizes.max() > goal.max_size:
             return True
-        thick = max(_PRICED_THICK_ARCS, self.effort.pairwise_share * len(level.indices))
-        return _boundary_arcs(level, partition) <= thick
+        share = self.effort.pairwise_share
+        thick = max(_FEW_BOUNDARY_ARCS, share * len(level.indices))
+        return (
+            len(self.finest.indices) <= share * _FEW_ARCS
+            or _boundary_arcs(level, partition) <= thick
+        )
 
     def _goal_on(self, level: Level) -> Goal:
         """The goal, with size limits that a coarse level's large vertices can meet."""

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from numpy import inf
 
 _SEARCH_SIZE_PER_CLUSTER = 50
-# On a small graph, half the population does nearly as well.
+# On a small graph with no cap on sizes, half the population does nearly as well.
 _SMALL_SIZE = 2_000
 _SMALL_SIZE_PER_CLUSTER = 400
 # Within one contraction of the search size, islands are cheap, and more of them try more places.
@@ -53,11 +53,11 @@ class Effort:
     mixing_clusters: int
     pairwise_share: float
 
-    def fitted(self, n_vertices: int, n_clusters: int) -> Self:
+    def fitted(self, n_vertices: int, n_clusters: int, has_cap: bool) -> Self:
         """The effort, shared out to suit the size of a problem."""
         size = max(self.search_size, _SEARCH_SIZE_PER_CLUSTER * n_clusters)
         effort, half = replace(self, search_size=size), self.population // 2
-        is_small = n_vertices < _SMALL_SIZE + _SMALL_SIZE_PER_CLUSTER * n_clusters
+        is_small = not has_cap and n_vertices < _SMALL_SIZE + _SMALL_SIZE_PER_CLUSTER * n_clusters
         if half == 0:
             return effort
         if n_clusters > 2:

@@ -66,7 +66,8 @@ class Search:
     """Runs cycles as jobs. Each has its own seed, so the threads that run them do not matter."""
 
     def __init__(self, finest: Level, goal: Goal, settings: Settings, n_anchors: int = 0) -> None:
-        self.effort = EFFORTS[settings.effort].fitted(len(finest.mass), goal.n_clusters)
+        has_cap = goal.max_size < np.inf
+        self.effort = EFFORTS[settings.effort].fitted(len(finest.mass), goal.n_clusters, has_cap)
         self.finest = finest
         self._goal = goal
         self._n_anchors = n_anchors

@@ -123,7 +123,7 @@ def test_local_moving_keeps_exact_books_and_held_vertices(seed, objective, n_clu
     partition = new_partition(start.copy(), n_clusters)
     refine(level, goal, partition, new_scratch(len(start), n_clusters, rng), 0, 0.0)
 
-    score, labels = move_vertices(level, goal, partition), partition.labels
+    score, labels = move_vertices(level, goal, partition, True), partition.labels
     crossing = problem.edges.toarray() * (labels[:, None] != labels)
     cuts, masses = np.bincount(labels, crossing.sum(axis=1)), np.bincount(labels, problem.mass)
     x = masses / masses.mean()

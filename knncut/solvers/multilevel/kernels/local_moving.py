@@ -23,17 +23,17 @@ from knncut.solvers.multilevel.kernels.model import (
 )
 
 # In each round, a move may lose this much of the vertex's weight to its own cluster. On networks
-# and sentence embeddings, two more rounds gained nothing, and one fewer lost 0.3%.
-_TOLERANCES = (0.6, 0.4, 0.2, 0.0)
+# and sentence embeddings, more rounds gained nothing.
+_TOLERANCES, _COARSE_TOLERANCES = (0.6, 0.4, 0.2, 0.0), (0.5, 0.0)
 _SCORE, _CUT_COST, _SLOPE = range(3)
 
 
-def move_vertices(level: Level, goal: Goal, partition: Partition) -> float:
+def move_vertices(level: Level, goal: Goal, partition: Partition, is_finest: bool) -> float:
     """Lower the priced score of a partition whose totals are right, and return it."""
     pending, n_clusters = partition.boundary.copy(), len(partition.totals)
     notes, connection = np.empty((n_clusters, 3)), np.zeros(n_clusters)
     nearby = np.empty(n_clusters + 1, dtype=np.uint32)
-    for tolerance in _TOLERANCES:
+    for tolerance in _TOLERANCES if is_finest else _COARSE_TOLERANCES:
         _move_pending(level, goal, partition, tolerance, pending, notes, connection, nearby)
     return float(notes[:, _SCORE].sum())
 
