@@ -46,7 +46,7 @@ def eigenvalues_of(graph, embedding):
 def test_the_embedding_has_scipys_eigenvalues(graph, normalized):
     weights = graph.adjacency.toarray()
     degree = weights.sum(axis=1)
-    mass = graph.mass * (degree if normalized else 1.0)
+    mass = degree if normalized else graph.mass
     expected = linalg.eigvalsh(np.diag(degree) - weights, np.diag(mass))[1:6]
     embedding = knncut.spectral_embedding(graph, 5, normalized=normalized)
     assert eigenvalues_of(graph, embedding) == pytest.approx(expected, rel=1e-5, abs=1e-13)
