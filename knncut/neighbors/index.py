@@ -1,5 +1,6 @@
 """The neighbour index, which chooses the search that suits the rows."""
 
+import math
 import sys
 from copy import copy as shallow_copy
 from dataclasses import replace
@@ -9,12 +10,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from knncut.neighbors.cells import CellSearch
+from knncut.neighbors.choice import choose_search
 from knncut.neighbors.metrics import MetricSearch
-from knncut.neighbors.regions import LargeSearch
 from knncut.neighbors.search import Search
-from knncut.neighbors.sparse import SparseSearch
-from knncut.neighbors.tree import MAX_TREE_COLUMNS, TreeSearch
 from knncut.points.cloud import Cloud, prepare_cloud, warn_of_dominant_column
 from knncut.points.distinct import invert
 from knncut.points.encoding import Encoding, encode_if_mixed
@@ -27,12 +25,6 @@ from knncut.runtime.workers import Workers, blocks
 
 NEIGHBOR_MODES = ("auto", "exact", "approximate")
 
-# Comparing a pair costs its columns plus a fixed part. Up to the limit, probing saves little.
-_PAIR_OVERHEAD = 32
-_MAX_EXACT_WORK = 1e11
-# On 200,000 Gaussian points, the tree and the probes of cells take as long in this many dimensions.
-_MAX_TREE_DIMENSION = 6
-_DIMENSION_SAMPLE = 2048
 # The square of a shorter distance is too near underflow to keep its digits.
 _MIN_DISTANCE = 1e-150
 # At this many times the greatest coordinate, all the distances agree in every digit.
@@ -78,11 +70,6 @@ class Index:
         copy: bool = False,
     ) -> None:
         check_choice("neighbors", mode, NEIGHBOR_MODES)
-        if metric == "precomputed":
-            raise ValueError(
-                "metric='precomputed' is not supported. Turn the distances into similarities and "
-                "pass knncut.Graph(similarities)."
-            )
         X, self.encoding = encode_if_mixed(with_known_shape(X), metric)
         mode = "exact" if for_radius else mode
         table = Table(X, None) if is_large(X) else check_table(X, copy=copy)
@@ -209,9 +196,8 @@ class Index:
             rows = read_only(rows.toarray()) if sparse.issparse(rows) else _as_sparse(rows)
         with np.errstate(over="ignore"):
             rows = cloud.conversion(rows, first_row)
-        if cloud.conversion.norm_order and extent_of(rows) > _MAX_QUERY_EXTENT * (
-            cloud.extent or 1
-        ):
+        farthest = _MAX_QUERY_EXTENT * (cloud.extent or 1)
+        if cloud.conversion.norm_order and extent_of(rows) > farthest:
             raise _too_far(first_row + abs(rows).argmax() // rows.shape[1])
         keys = self._search.query(rows, k, workers)
         found, distances = self._unpack(keys, cloud.row_of_rank, workers)
@@ -247,35 +233,10 @@ class Index:
             found[block] = of_rank.take(keys[block] & search.rank_mask)
             distances[block] = search.distances(keys[block])
 
-        workers.map(unpack_block, blocks(len(keys), 1 + _KEYS_PER_TASK // keys[0].size))
+        workers.map(
+            unpack_block, blocks(len(keys), 1 + _KEYS_PER_TASK // math.prod(keys.shape[1:]))
+        )
         return found, distances
-
-
-def choose_search(cloud: Cloud, mode: str, workers: Workers) -> Search:
-    """An exact search wherever that is fast or asked for, and otherwise an approximate one."""
-    order, n_columns = cloud.conversion.norm_order, cloud.rows.shape[1]
-    is_narrow, is_sparse = n_columns <= MAX_TREE_COLUMNS, sparse.issparse(cloud.rows)
-    if order is None or (order != 2 and is_sparse and not is_narrow):
-        return MetricSearch(cloud)
-    if order != 2 or cloud.conversion.period is not None or n_columns <= _MAX_TREE_DIMENSION:
-        return TreeSearch(cloud, workers)
-    exact_is_fast = cloud.n_points**2 * (n_columns + _PAIR_OVERHEAD) <= _MAX_EXACT_WORK
-    exact = is_sparse or mode == "exact" or (mode == "auto" and exact_is_fast)
-    if isinstance(cloud.rows, LargeRows):
-        return LargeSearch(cloud, workers, exact)
-    if is_narrow and (
-        exact or (mode == "auto" and _dimension(cloud, workers) < _MAX_TREE_DIMENSION)
-    ):
-        return TreeSearch(cloud, workers)
-    return SparseSearch(cloud, mode == "exact") if is_sparse else CellSearch(cloud, workers, exact)
-
-
-def _dimension(cloud: Cloud, workers: Workers) -> float:
-    """The intrinsic dimension of a sample: in d, twice the neighbours lie 2^(1/d) times as far."""
-    ranks = np.random.default_rng(0).choice(cloud.n_points, _DIMENSION_SAMPLE, replace=False)
-    tree = TreeSearch(replace(cloud, row_of_rank=cloud.row_of_rank[ranks]), workers)
-    logs = np.log2(np.maximum(tree.distances(tree.nearest(10, workers)), _MIN_DISTANCE))
-    return float(1 / max(np.mean(logs[:, 9] - logs[:, 4]), 1e-3))
 
 
 def _as_sparse(rows: Rows) -> Rows:

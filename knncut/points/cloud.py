@@ -9,7 +9,7 @@ from scipy import sparse
 from knncut.points.distinct import rank_distinct, rank_marks
 from knncut.points.large import LargeRows, is_large
 from knncut.points.metrics import Conversion, extent_of, rescaled, safe_scale
-from knncut.points.table import Rows, Table, check_shape, check_table, is_dask
+from knncut.points.table import NARROW, Rows, Table, check_shape, check_table, is_dask
 from knncut.runtime.arrays import Integers
 from knncut.runtime.checks import warn
 from knncut.runtime.resources import free_memory
@@ -82,7 +82,8 @@ def _is_ready(rows: Rows, conversion: Conversion) -> bool:
     """
     is_plain = type(rows) is np.ndarray and rows.dtype in (np.float32, np.float64)
     needs_no_copy = is_plain and rows.flags.c_contiguous and conversion.metric != "cosine"
-    return needs_no_copy and 4 * rows.size < free_memory() / 4
+    # Narrower rows in memory may go to a tree, and the graph would then depend on the free memory.
+    return needs_no_copy and rows.shape[1] > 2 * NARROW and 4 * rows.size < free_memory() / 4
 
 
 def warn_of_dominant_column(cloud: Cloud, table: Table) -> None:

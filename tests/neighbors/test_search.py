@@ -165,7 +165,7 @@ def test_the_approximate_search_keeps_its_recall(intrinsic):
 def test_many_narrow_rows_go_to_the_tree_if_their_dimension_is_low(
     intrinsic, is_exact, monkeypatch
 ):
-    monkeypatch.setattr("knncut.neighbors.index._MAX_EXACT_WORK", 0)
+    monkeypatch.setattr("knncut.neighbors.choice._MAX_EXACT_WORK", 0)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(5000, intrinsic)) @ np.linalg.qr(rng.normal(size=(8, 8)))[0][:intrinsic]
     assert (knncut.knn_graph(X).neighbors == "exact") == is_exact
