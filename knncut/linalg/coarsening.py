@@ -86,7 +86,7 @@ def _visiting_order(block: slice, generator: np.random.Generator) -> Integers:
     """Shuffled runs of consecutive vertices: random enough, and memory is read in sequence."""
     run = _RUN if block.stop - block.start > _MAX_SHUFFLED else 1
     starts = generator.permutation(np.arange(block.start, block.stop, run)).astype(np.uint32)
-    order: Integers = (starts[:, None] + np.arange(run, dtype=np.uint32)).ravel()
+    order = np.add.outer(starts, np.arange(run, dtype=np.uint32)).ravel()
     return order[order < block.stop]
 
 

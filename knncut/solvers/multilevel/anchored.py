@@ -16,7 +16,7 @@ from knncut.solvers.multilevel.solver import Search, goal_of
 from knncut.solvers.problem import Problem, Settings
 
 # A cluster is to have at least this much of its given share of the rows.
-PROPORTION_FLOOR = 0.97
+_MIN_PROPORTION = 0.97
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,14 @@ def solve_anchored(
         ]
     )
     shares = np.zeros(n_clusters) if anchors.proportions is None else anchors.proportions
-    floors = np.floor(PROPORTION_FLOOR * shares * problem.copies.sum())
-    sizes = 1 + floors.max() - floors
+    unit = min(1.0, problem.level.size.min())
+    least = unit * np.floor(_MIN_PROPORTION * shares * problem.copies.sum() / unit)
+    sizes = unit + least.max() - least
     masses = problem.mass.mean() + problem.mass.sum() * (
         shares.max() - shares + anchors.ballast / n_clusters
     )
     extended = replace(
-        problem, edges=edges, copies=np.append(problem.copies, sizes), min_size=1 + floors.max()
+        problem, edges=edges, copies=np.append(problem.copies, sizes), min_size=unit + least.max()
     )
     level = extended.level._replace(
         mass=np.append(problem.mass, masses),

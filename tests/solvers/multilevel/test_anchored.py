@@ -13,8 +13,8 @@ from knncut.solvers.multilevel.anchored import Anchors, solve_anchored
 from knncut.solvers.problem import Problem, Settings
 
 
-def solve(edges, anchors, starts, n_clusters, objective="ratio"):
-    copies = np.ones(edges.shape[0], dtype=np.int64)
+def solve(edges, anchors, starts, n_clusters, objective="ratio", size=1):
+    copies = np.full(edges.shape[0], size)
     problem = Problem(sparse.csr_array(edges), copies, OBJECTIVES[objective], n_clusters)
     with Workers() as workers:
         return solve_anchored(problem, anchors, starts, Settings("standard", 0, workers))
@@ -43,3 +43,11 @@ def test_held_vertices_stay_through_every_level_and_band(objective):
     found = solve(edges, anchors, [thirds, anchors.preferred], 3, objective)
     assert np.array_equal(found[held], anchors.preferred[held])
     assert np.mean(found == thirds) > 0.9
+
+
+@pytest.mark.parametrize("size", [1, 0.001])
+def test_proportions_hold_for_sizes_of_any_unit(size):
+    edges, ends = knncut.Graph(nx.barbell_graph(50, 0)).adjacency, np.arange(100) % 99 == 0
+    halves = np.arange(100) // 50
+    anchors = Anchors(halves, np.zeros(100), ends, proportions=np.array([0.3, 0.7]))
+    assert np.all(np.bincount(solve(edges, anchors, [halves], 2, size=size)) >= [29, 67])
