@@ -1,16 +1,22 @@
 """The command's options. Nothing heavy is imported here, so that --help answers at once."""
 
 import codecs
-from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
-from collections.abc import Callable
+from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any, NoReturn
+
+from knncut.cli.wording import option
 
 FORMATS = ("table", "xlsx", "parquet", "npy", "edges", "metis", "mtx", "gml", "graphml", "knng")
 OBJECTIVES = ("cheeger", "ratio", "conductance", "normalized")
 METHODS = ("multilevel", "tv", "spectral", "exact")
 EFFORTS = ("fast", "standard", "thorough")
+# The options that only `balanced_cut` takes, and those that only `cluster` does.
+CUT_OPTIONS = ("objective", "method", "certify", "time_limit")
+CLUSTER_OPTIONS = ("balance", "max_size", "noise")
 
 _MARKS = {"comma": ",", "point": ".", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _MISUSED = 2
@@ -36,8 +42,33 @@ class _Version(Action):
         parser.exit()
 
 
-def build_parser() -> ArgumentParser:
-    """The parser of all the commands."""
+def parse_arguments(argv: Sequence[str] | None) -> Namespace:
+    """The options of a command line. A mistake in them ends the process."""
+    parser = _build_parser()
+    args = parser.parse_args(argv)
+    if args.command == "cluster":
+        _check_cluster_options(args, parser.error)
+    return args
+
+
+def given(args: Namespace, names: Sequence[str]) -> dict[str, Any]:
+    """The values of those of these options that the user passed."""
+    values = {name: getattr(args, name) for name in names}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _check_cluster_options(args: Namespace, fail: Callable[[str], NoReturn]) -> None:
+    if args.clusters is None and args.levels is None:
+        fail("one of these is required: --clusters or --levels")
+    for some, others in (
+        ((*CLUSTER_OPTIONS, "levels"), CUT_OPTIONS),
+        (("min_size", "max_size", "noise"), ("levels",)),
+    ):
+        for first, second in product(given(args, some), given(args, others)):
+            fail(f"{option(first)} does not go with {option(second)}")
+
+
+def _build_parser() -> ArgumentParser:
     parser = _Parser(
         prog="knncut",
         description="Cluster a table, an array or a graph by balanced cuts.",
@@ -89,7 +120,15 @@ def build_parser() -> ArgumentParser:
 
 
 def _add_cluster(add: Add) -> None:
-    add("--clusters", type=_count, required=True, metavar="N", help="how many, or auto to choose")
+    add("--clusters", type=_count, metavar="N", help="how many, or auto to choose")
+    add(
+        "--levels",
+        type=_counts,
+        nargs="?",
+        const=[],
+        metavar="N,N",
+        help="add a column for each of these nested clusterings, or for some that stand out",
+    )
     _add_output(add)
     add("--plot", type=Path, metavar="PATH", help="draw the clusters in a .png, .svg or .pdf")
     add("--save-model", type=Path, metavar="PATH", help="keep the rows and clusters, for predict")
@@ -209,6 +248,10 @@ def _size(word: str) -> float:
 
 def _count(word: str) -> int | str:
     return word if word == "auto" else _whole(1)(word)
+
+
+def _counts(words: str) -> list[int]:
+    return sorted({_whole(1)(word.strip()) for word in words.split(",")})
 
 
 def _delimiter(word: str) -> str:

@@ -9,20 +9,17 @@ import numpy as np
 import polars as pl
 
 import knncut
+from knncut.cli.arguments import CLUSTER_OPTIONS, CUT_OPTIONS, given
 from knncut.cli.dataset import Dataset
 from knncut.cli.gaps import Placement
 from knncut.cli.model import Model
 from knncut.cli.output import write_rows
 from knncut.cli.report import Facts
-from knncut.cli.wording import option
 from knncut.description import describe
 from knncut.graph.graph import Graph
 from knncut.runtime.arrays import Integers
 from knncut.runtime.atomic import replacing
 from knncut.selection.cut import Cut
-
-_CUT_OPTIONS = ("objective", "method", "certify", "time_limit")
-_CLUSTER_OPTIONS = ("balance", "max_size", "noise")
 
 
 def cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
@@ -33,8 +30,9 @@ def cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
     if args.max_size and not is_weighted and not dataset.placement.in_graph.all():
         # The limit must also hold for the rows that follow one in the graph.
         dataset = replace(dataset, row_weights=np.ones(len(dataset.sheet.cells)))
-    cut = _cut(dataset, args)
-    labels = {"cluster": _largest_first(cut.labels, dataset.placement)}
+    cut, levels = (_cut(dataset, args), {}) if args.levels is None else _levels(dataset, args)
+    titled = {"cluster": cut.labels} | {f"clusters_{count}": levels[count] for count in levels}
+    labels = {title: _largest_first(found, dataset.placement) for title, found in titled.items()}
     columns = cluster_columns(labels, dataset.placement, has_noise=cut.outliers is not None)
     of_rows = dataset.placement.to_rows(labels["cluster"])
     facts, profile = count_clusters(columns[0], cut.n_clusters), None
@@ -52,6 +50,7 @@ def cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
         Model.of(cut, dataset.space, dataset.points, labels, args.missing).save(args.save_model)
     return cut.graph, {
         **facts,
+        "levels": list(levels),
         "objective": cut.objective,
         "value": cut.value,
         "method": cut.method,
@@ -78,10 +77,7 @@ def count_clusters(column: pl.Series, n_clusters: int) -> Facts:
 
 def _cut(dataset: Dataset, args: Namespace) -> Cut:
     """`knncut.cluster`, unless the options ask for the minimum of one objective."""
-    of_cuts, of_clusters = _given(args, _CUT_OPTIONS), _given(args, _CLUSTER_OPTIONS)
-    if of_cuts and of_clusters:
-        first, second = (option(next(iter(given))) for given in (of_clusters, of_cuts))
-        raise ValueError(f"{first} does not go with {second}, which asks for the lowest cut.")
+    of_cuts, of_clusters = given(args, CUT_OPTIONS), given(args, CLUSTER_OPTIONS)
     function: Any = knncut.balanced_cut if of_cuts else knncut.cluster
     is_points = dataset.supplied is None and dataset.row_weights is None
     return function(
@@ -93,6 +89,18 @@ def _cut(dataset: Dataset, args: Namespace) -> Cut:
         n_jobs=args.jobs,
         **(dataset.recipe(args) if is_points else {}) | of_cuts | of_clusters,
     )
+
+
+def _levels(dataset: Dataset, args: Namespace) -> tuple[Cut, dict[int, Integers]]:
+    """The clustering to describe, and the labels at each level of the same hierarchy."""
+    options = {"effort": args.effort, "random_state": args.seed, "n_jobs": args.jobs}
+    options |= given(args, ["balance"])
+    graph, count = dataset.graph(args), None if args.clusters == "auto" else args.clusters
+    tree = knncut.hierarchy(graph, **options)
+    if (finest := max([count or 1, *args.levels])) > tree.finest.n_clusters:
+        tree = knncut.hierarchy(graph, finest, **options)
+    counts = args.levels or tree.levels
+    return tree.cut(count or counts[0]), {count: tree.labels(count) for count in counts}
 
 
 def _largest_first(labels: Integers, placement: Placement) -> Integers:
@@ -113,8 +121,3 @@ def _plot(cut: Cut, dataset: Dataset, of_rows: Integers, path: Path) -> None:
     figure = overview(cut, data, labels=labels, figure=Figure())
     with replacing(path) as draft:
         figure.savefig(draft, dpi=110)
-
-
-def _given(args: Namespace, names: tuple[str, ...]) -> dict[str, Any]:
-    values = {name: getattr(args, name) for name in names}
-    return {name: value for name, value in values.items() if value is not None}

@@ -33,6 +33,7 @@ def _lines(facts: Facts) -> Iterator[tuple[str, str]]:
         yield f"{entry['cluster']:>8}", entry["text"]
     if len(facts.get("description", [])) > _SHOWN:
         yield "", "--json, or an .xlsx output, describes the others"
+    yield "levels", ", ".join(f"{count:,}" for count in facts.get("levels", []))
     yield "weights", _series(facts.get("weights", []))
     if "value" in facts:
         yield "value", f"{facts['value']:.4g} ({facts['objective']}; lower is better)"

@@ -9,6 +9,7 @@ _REWORDINGS = {
     r"\b(n_clusters|min_size|method|effort|objective|metric)=(?:['\"](\w+)['\"])?": r"--\1 \2",
     r"(--|(?<= ))n_clusters": "--clusters",
     r"(--|(?<= ))min_size": "--min-size",
+    r"^max_clusters": "--levels",
     r"^n_clusters": "--clusters",
     r"^(balance|noise)\b(?= must)": r"--\1",
     r"must be True, False, or a": "takes a",

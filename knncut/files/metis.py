@@ -40,7 +40,7 @@ def read_metis(path: Path, options: ReadOptions) -> Network:
             f"line {header_line} announces {n_vertices:,} vertices, but {len(lines):,} lines "
             "follow it. A METIS file has one line a vertex; for an edge list, pass --format edges."
         )
-    n_masses, masses = has_mass * max(1, int(fields[4] or 0)), pl.Series(dtype=float)
+    n_masses, masses = has_mass * max(1, int(fields[4] or 0)), pl.Series(dtype=pl.Float64)
     if n_leading := has_size + n_masses:
         if (is_short := n_words[:n_vertices] < n_leading).any():
             raise ValueError(f"line {lines[is_short.argmax()]}: a vertex weight is missing.")

@@ -182,7 +182,9 @@ def test_plot(run):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("birds.csv", "required: --clusters"),
+        ("birds.csv", "required: --clusters or --levels"),
+        ("birds.csv --levels --noise", "--noise does not go with --levels"),
+        ("birds.csv --levels 2,x", "'x' is not a whole number"),
         ("birds.csv --clusters 0", "'0' is not a whole number"),
         ("none.csv --clusters 2", "none.csv: No such file"),
         ("birds.csv --clusters 2 -o ./birds.csv", "is an input"),

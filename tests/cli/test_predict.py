@@ -76,6 +76,33 @@ def test_a_model_with_noise_rejects_a_far_row(run):
     assert clusters() == [2, -1]
 
 
+def test_levels_are_nested_columns_for_old_rows_and_new(run, birds):
+    facts = run("cluster birds.csv --levels 40,2 --clusters 3 -o old.csv --save-model m")
+    birds.with_columns(pl.col("mass").reverse()).write_csv("new.csv")
+    run("predict m new.csv -o out.csv")
+    assert facts["levels"] == [2, 40]
+    for found in map(pl.read_csv, ["old.csv", "out.csv"]):
+        assert found.columns[-3:] == ["cluster", "clusters_2", "clusters_40"]
+        assert found["cluster"].to_list() == TRUTH
+        assert found["clusters_2", "cluster"].n_unique() == 3
+        assert found["cluster", "clusters_40"].n_unique() == found["clusters_40"].n_unique()
+    assert pl.read_csv("old.csv")["clusters_40"].n_unique() == 40
+
+
+def test_levels_can_be_chosen(run):
+    facts = run("cluster birds.csv --levels --ignore mass -o out.csv")
+    found = pl.read_csv("out.csv")
+    assert found["clusters_3"].to_list() == TRUTH
+    assert clusters() == found[f"clusters_{facts['levels'][0]}"].to_list()
+
+
+def test_a_model_of_format_version_1_still_predicts(run):
+    Path("m").write_bytes((Path(__file__).parent / "version_1.model").read_bytes())
+    Path("new.csv").write_text("kind,bill,wing\ntern,0.24,0.1\ngull,0.12,12.5\nauk,0,\nauk,1,50\n")
+    run("predict m new.csv -o out.csv")
+    assert clusters() == [2, 1, 0, -1]
+
+
 def test_a_model_needs_points_and_a_name_of_its_own(refusal, model):
     Path("g.edges").write_text("0 1\n1 2\n")
     assert "needs a table" in refusal("cluster g.edges --clusters 2 --save-model n")
