@@ -26,6 +26,9 @@ _SAMPLE_ROWS = 50_000
 # In standard deviations. A rare value is a long step, and filling that would drown the column.
 _COARSE_STEP, _MAX_STEP = 0.2, 2
 _FAR_SCORE = 10
+# Rows lie thinner midway between two values, so that a cut which runs near there takes that line.
+# Of 0 to 0.7 on the tuning tables, 0.2 to 0.35 did best; from 0.5 the layers come back.
+_TAPER = 0.25
 _LEVELS_SHOWN = 3
 _ARRAYS = ("centre", "spread", "places", "step")
 
@@ -137,7 +140,8 @@ class Encoding:
             # Each odd multiplier turns the one hash into another uniform number.
             multipliers = np.random.PCG64(0).random_raw(len(self.step)) | np.uint64(1)
             bits = np.outer(_digest(scores, codes), multipliers)
-            points += bits.view(np.int64) * (self.step / 2.0**64)
+            offsets = bits.view(np.int64) / 2.0**63
+            points += self.step / 2 * offsets * (1 - _TAPER + _TAPER * offsets**2)
         unseen = {
             name: levels
             for name, known in self.categories.items()

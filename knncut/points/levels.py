@@ -19,6 +19,7 @@ _MIN_COVARIANCE = 0.05
 _WEAK_COVARIANCE = 0.5  # weaker directions are no shorter than one of this
 _FADING = 0.25  # a direction's length goes with this power of its covariance
 _STEP = 2.4  # in standard deviations; two equally common levels lie 2 apart
+_OVERLAP = 1.5  # blends the levels of an unrelated column, which would else pass for clusters
 _MIN_DIMENSIONS = 3  # so that a column which shares nothing with the others still counts
 
 _MAX_DIMENSIONS = 32
@@ -40,39 +41,51 @@ def place_levels(codes: Integers, n_levels: list[int], numbers: Floats) -> tuple
     share = indicators.mean(axis=0) / _INDICATOR_HEIGHT
 
     with single_threaded_blas():
-        strength, directions = _shared_directions(indicators, blocks, numbers)
+        covariance = _covariance(indicators, numbers)
+        strength, directions = _shared_directions(covariance, blocks)
     n_kept = max(np.sum(strength > _MIN_COVARIANCE), _MIN_DIMENSIONS)
     strength = np.maximum(strength[:n_kept], _WEAK_COVARIANCE)
     lengths = _INDICATOR_HEIGHT * (strength / strength.max(initial=1)) ** _FADING
     places = directions[:, :n_kept] * lengths
 
-    step = np.zeros(places.shape[1])
+    step, total = np.zeros(places.shape[1]), np.trace(covariance) + numbers.var(axis=0).sum()
     for block in blocks:
         # A missing cell adds nothing, and so lies at the column's mean.
         places[block] -= np.average(places[block], axis=0, weights=share[block] + 1e-300)
         variance = (share[block, None] * places[block] ** 2).sum(axis=0)
         longest = np.ptp(places[block], axis=0)
-        step = np.maximum(step, np.minimum(_STEP * np.sqrt(variance), longest))
+        overlap = _OVERLAP if _is_unrelated(covariance, block, total, n_rows) else 1
+        step = np.maximum(step, overlap * np.minimum(_STEP * np.sqrt(variance), longest))
     return places, step
 
 
-def _shared_directions(
-    indicators: sparse.csr_array, blocks: list[slice], numbers: Floats
-) -> tuple[Floats, Floats]:
-    """Orthonormal combinations of indicators, by how much they vary with other columns."""
-    n_rows, n_levels = indicators.shape
-    mean = indicators.mean(axis=0)
+def _covariance(indicators: sparse.csr_array, numbers: Floats) -> Floats:
+    """That of the indicators and then the numbers, with zeros for the numbers among themselves."""
+    n_rows, mean = indicators.shape[0], indicators.mean(axis=0)
     among = (indicators.T @ indicators).toarray() / n_rows - np.outer(mean, mean)
-    for block in blocks:
-        # What is left of a column's own variance only ranks the directions that share nothing.
-        among[block, block] *= 1e-6
-        # A column's indicators add up to a constant, so that direction is ranked last.
-        among[block, block] -= 1e3 / (block.stop - block.start)
     across = indicators.T @ (numbers - numbers.mean(axis=0)) / n_rows
     # Rotating the numbers changes nothing here, and leaves no more of them than there are levels.
     across = np.linalg.qr(across.T).R.T
-    covariance = np.block([[among, across], [across.T, np.zeros((across.shape[1],) * 2)]])
-    strength, vectors = np.linalg.eigh(covariance)
+    return np.block([[among, across], [across.T, np.zeros((across.shape[1],) * 2)]])
+
+
+def _shared_directions(covariance: Floats, blocks: list[slice]) -> tuple[Floats, Floats]:
+    """Orthonormal combinations of indicators, by how much they vary with other columns."""
+    shared, n_levels = covariance.copy(), blocks[-1].stop
+    for block in blocks:
+        # What is left of a column's own variance only ranks the directions that share nothing.
+        shared[block, block] *= 1e-6
+        # A column's indicators add up to a constant, so that direction is ranked last.
+        shared[block, block] -= 1e3 / (block.stop - block.start)
+    strength, vectors = np.linalg.eigh(shared)
     n_leading = min(max(n_levels - len(blocks), 1), _MAX_DIMENSIONS)
     leading = vectors[:n_levels, ::-1][:, :n_leading]
     return strength[::-1][:n_leading], np.linalg.qr(leading)[0]
+
+
+def _is_unrelated(covariance: Floats, block: slice, total: float, n_rows: int) -> bool:
+    """Whether a column varies with the others only by chance. `total` is all the variance."""
+    own = np.trace(covariance[block, block])
+    by_chance = own * (total - own) / n_rows
+    squares = np.sum(np.delete(covariance[block], block, axis=1) ** 2)
+    return bool(squares < 3 * by_chance + _MIN_COVARIANCE**2)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from oracles import blobs
 from sklearn.datasets import make_moons
 from sklearn.metrics import adjusted_rand_score
 
@@ -45,6 +46,13 @@ def test_a_category_that_is_unrelated_to_the_rest_leaves_a_shape_whole():
     X, truth = make_moons(800, noise=0.06, random_state=0)
     frame = pd.DataFrame(X).assign(coin=np.random.default_rng(0).choice(["a", "b"], 800))
     assert adjusted_rand_score(truth, knncut.cluster(frame, 2).labels) > 0.99
+
+
+def test_unrelated_categories_do_not_pass_for_clusters():
+    X, _ = blobs([600] * 3, 8 * np.eye(3))
+    coin, die = np.random.default_rng(1).integers([[2], [4]], size=(2, 1800))
+    frame = pd.DataFrame(X).assign(coin=coin > 0, die=pd.Categorical(die))
+    assert knncut.cluster(frame).n_clusters == 3
 
 
 def test_a_category_parts_groups_that_the_numbers_do_not():
