@@ -86,7 +86,8 @@ def find_outliers(canonical: Canonical, labels: Integers, noise: bool | float = 
         threshold = min(_TIMES_TYPICAL_EXCESS * typical, _LOG_DENSITY_DROP * inverse_dimension)
     else:
         farthest_first = np.argsort(-excess)
-        is_kept = np.cumsum(rows.copies[farthest_first]) > round(noise * rows.total)
+        weights = rows.copies[farthest_first]
+        is_kept = np.cumsum(weights) - weights / 2 > noise * rows.total
         threshold = excess[farthest_first[is_kept]].max(initial=excess.min())
     least = _cluster_quantiles(excess, clusters, 0)
     is_noise = excess > np.maximum(threshold, least[clusters])

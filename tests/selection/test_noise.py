@@ -43,6 +43,8 @@ def test_a_share_marks_the_highest_scores_in_any_row_order():
     found, order = outliers(X, labels, 0.1), np.random.default_rng(0).permutation(len(X))
     assert found.is_noise.sum() == round(0.1 * len(X))
     assert found.score[found.is_noise].min() > found.score[~found.is_noise].max()
+    light = outliers(X, labels, 0.1, sample_weight=np.full(len(X), 1e-4))
+    assert np.array_equal(light.is_noise, found.is_noise)
     assert np.array_equal(outliers(X[order], labels[order], 0.1).score, found.score[order])
 
 
