@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from oracles import blobs, same_partition
 from scipy.spatial.distance import cdist
+from sklearn.cluster import SpectralClustering
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsTransformer
@@ -113,3 +114,65 @@ def test_editing_the_returned_labels_leaves_predictions_alone():
     labels = model.fit_predict(X)
     labels += 10**6
     assert np.array_equal(model.predict(X), labels - 10**6)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+def test_with_noise_a_remote_point_is_in_no_cluster(metric):
+    old, new = np.vstack([X, [[30, 30]]]), np.vstack([NEW, [[-9, 0], [30.1, 30]]])
+    if metric == "precomputed":
+        old, new = cdist(old, old), cdist(new, old)
+    model = pickle.loads(pickle.dumps(CutClustering(3, metric=metric, noise=True).fit(old)))
+    assert (model.labels_[-1], model.outlier_score_.argmax()) == (-1, len(X))
+    assert (model.predict(old) == model.labels_).all()
+    assert model.predict(new).tolist() == [*NEW_TRUTH, -1, -1]
+    assert model.predict_proba(new).sum(axis=1) == pytest.approx([1] * len(NEW) + [0, 0])
+    assert model.set_params(noise=False).fit(old).predict(new).min() == 0
+
+
+def test_the_likeliest_cluster_is_the_predicted_one():
+    old, new = np.random.default_rng(0).random((2, 600, 3))
+    model = CutClustering(7).fit(old)
+    chances = model.predict_proba(new)
+    assert (chances.argmax(axis=1) == model.predict(new)).all()
+    assert 0.05 < np.mean(chances.max(axis=1) < 0.6) < 0.5
+    assert (model.membership_.argmax(axis=1) == model.labels_).all()
+    np.testing.assert_allclose(model.predict_proba(old), model.membership_, atol=1e-6)
+
+
+def test_weights_count_against_the_largest_size():
+    weights = np.where(TRUTH == 2, 3, 1)
+    labels = CutClustering(3, max_size=230).fit_predict(X, sample_weight=weights)
+    assert np.bincount(labels, weights).max() <= 230
+    repeated = CutClustering(3, max_size=230).fit_predict(X.repeat(weights, axis=0))
+    assert (repeated == labels.repeat(weights)).all()
+
+
+def test_a_point_of_no_weight_is_left_out():
+    is_counted = np.arange(len(X)) % 4 > 0
+    model, alone = (
+        CutClustering(3).fit(X, None, is_counted * 1),
+        CutClustering(3).fit(X[is_counted]),
+    )
+    assert (model.labels_[is_counted] == alone.labels_).all()
+    assert (model.labels_[~is_counted] == -1).all()
+    assert model.membership_.sum(axis=1) == pytest.approx(is_counted * 1)
+
+
+def test_a_frame_with_categories_predicts_its_own_rows():
+    frame = pd.DataFrame({"x": X[:, 0], "kind": np.array(["a", "a", "b"])[TRUTH]})
+    model = CutClustering(3).fit(frame)
+    assert np.mean(model.labels_ == TRUTH) > 0.95
+    assert (model.predict(frame[::-1]) == model.labels_[::-1]).all()
+    with pytest.warns(knncut.KnncutWarning, match="'kind'.*not seen"):
+        assert model.predict(pd.DataFrame({"x": [6.0], "kind": ["c"]})).tolist() == [1]
+
+
+def test_each_option_of_spectral_clustering_works_or_says_what_to_write():
+    shared = {"n_clusters": 3, "n_neighbors": 12, "random_state": None, "n_jobs": None}
+    assert adjusted_rand_score(TRUTH, CutClustering(**shared).fit_predict(X)) > 0.95
+    for name, value in SpectralClustering().get_params().items():
+        if name not in shared:
+            with pytest.raises(
+                (TypeError, ValueError), match=f"no {name}.*(?i:leave it out|write)"
+            ):
+                CutClustering(**{name: value}).fit(X)
