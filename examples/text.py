@@ -5,8 +5,6 @@ The documents are the openings of the docstrings of five modules. Embeddings go 
 
 import inspect
 
-import matplotlib.pyplot as plt
-import numpy as np
 from networkx.algorithms import centrality
 from scipy import linalg, ndimage, signal
 from sklearn import datasets
@@ -29,17 +27,9 @@ model = knncut.CutClustering(5, metric="cosine")
 pipeline = make_pipeline(words, model).fit(documents)
 print(f"ARI against the source: {adjusted_rand_score(list(source_of.values()), model.labels_):.2f}")
 
-X, places = words.transform(documents), knncut.plot.layout(model.graph_)
-figure, ax = plt.subplots(figsize=(10, 6), layout="constrained")
-knncut.plot.clusters(model, places, ax=ax)
-topics = []
-for cluster in range(model.n_clusters_):
-    members = model.labels_ == cluster
-    excess = np.ravel(X[members].mean(axis=0) - X[~members].mean(axis=0))
-    topics.append(", ".join(words.get_feature_names_out()[np.argsort(-excess)[:3]]))
-    ax.scatter([], [], color=knncut.plot.colors(5)[cluster], label=topics[-1])
-figure.legend(loc="outside right center", frameon=False, fontsize=12)
-figure.savefig("text.png", dpi=90)
+X, terms = words.transform(documents), words.get_feature_names_out()
+topics = knncut.describe(X, model, names=terms, n_traits=3).lines()
+knncut.plot.overview(model, X, names=terms).savefig("text.png", dpi=80)
 
 for question in ["shortest paths between nodes", "eigenvalues of a triangular matrix"]:
     print(f"{question!r} belongs with: {topics[pipeline.predict([question])[0]]}")

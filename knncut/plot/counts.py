@@ -52,9 +52,6 @@ def scan(found: Scan, show: str = "evidence", *, ax: "Axes | None" = None) -> "A
         ax.locator_params("x", integer=True)
     if show == "evidence":
         ax.axhline(0, color=canvas.FAINT, linewidth=1, zorder=1)
-        # Far too many clusters have a large negative evidence, which would flatten the rest.
-        reach = max(heights.max(), 5)
-        ax.set_ylim(max(heights.min(), -2 * reach) - 0.1 * reach, heights.max() + 0.2 * reach)
         ax.set_title(found.verdict.split(":")[0].rstrip("."))
     if show == "stability":
         ax.set_ylim(min(0, heights.min()), 1.05)

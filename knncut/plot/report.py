@@ -165,7 +165,7 @@ def _draw_profiles(ax: "Axes", description: Description, listed: Integers) -> No
         lines = description.lines()
         for row, place in enumerate(listed):
             ax.text(0.02, row, canvas.plain(lines[place], 70), va="center", fontsize=10)
-        ax.set(xticks=[], ylim=(len(listed) - 0.5, -0.5))
+        ax.set(xticks=[], xlim=(0, 1), ylim=(len(listed) - 0.5, -0.5))
         ax.set_title("The terms that set each apart", fontsize=11, loc="left")
         return
     # Every cluster's first trait comes before any second one; then come the strongest of the rest.
@@ -202,10 +202,11 @@ def _draw_table(ax: "Axes", shades: Floats, cells: list[list[str]], titles: list
     ax.pcolormesh(*edges, shades, cmap="RdBu_r", vmin=-1.2, vmax=1.2, ec="white", lw=1)
     ax.set_box_aspect(min(2, 1.1 * n_rows / n_columns) if n_rows < n_columns / 1.5 else None)
     ax.invert_yaxis()
+    cell_size = 11 if max(n_rows, n_columns) <= 6 else 8.5
     for (row, column), shade in np.ndenumerate(shades):
         if text := cells[row][column]:
             ink = "white" if abs(shade) > 0.7 else canvas.INK
-            ax.text(column, row, text, ha="center", va="center", color=ink, fontsize=8.5)
+            ax.text(column, row, text, ha="center", va="center", color=ink, fontsize=cell_size)
     is_slanted = max(map(len, titles)) > 3
     size = 10 if n_columns <= _MAX_FEATURES else 7
     ax.set_xticks(range(n_columns), map(canvas.plain, titles), fontsize=size)

@@ -8,11 +8,15 @@ import pytest
 EXAMPLES = sorted(Path(__file__).parents[2].glob("examples/*.py"))
 # The tests of the continuum limit run these two.
 COVERED = ("convergence", "paper_figures")
-SMALLER = {"gallery": ["200"], "labels": ["1"]}
+# These need scanpy, and BERTopic with a model to download.
+HEAVY = ("cells", "topics")
+SMALLER = {"gallery": ["200"], "labels": ["1"], "photograph": ["16"]}
 
 
 @pytest.mark.parametrize(
-    "path", [path for path in EXAMPLES if path.stem not in COVERED], ids=lambda path: path.stem
+    "path",
+    [path for path in EXAMPLES if path.stem not in COVERED + HEAVY],
+    ids=lambda path: path.stem,
 )
 def test_the_example_shows_its_result(path, tmp_path, monkeypatch, capsys):
     plt.switch_backend("agg")
