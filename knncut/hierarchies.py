@@ -123,7 +123,7 @@ def hierarchy(
     """Make strictly nested clusterings of points, or of a graph, for every number of clusters.
 
     The data is cut into about a dozen branches, as by `cluster`, and each branch into leaves. Those
-    are merged two at a time by average linkage on the graph, first within the branches.
+    are merged two at a time by average linkage on the graph, which favours the branches.
 
     Parameters
     ----------

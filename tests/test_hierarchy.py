@@ -51,7 +51,7 @@ def test_the_linkage_is_the_greedy_one():
     rng = np.random.default_rng(0)
     between, shares = rng.random((12, 12)) ** 4, rng.random(12)
     between += between.T
-    linkage = _average_linkage(between.copy(), shares.copy(), 0.01, np.zeros(12, dtype=int))
+    linkage = _average_linkage(between.copy(), shares.copy(), 0.01)
     members = {leaf: [leaf] for leaf in range(12)}
 
     def affinity(pair):

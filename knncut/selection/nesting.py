@@ -18,6 +18,9 @@ from knncut.solvers.problem import Settings
 # that lets small components merge early: on the tuning sets, 0.3 to 1 did alike and 0 much worse.
 # Where there are distances, the links between components do that, and this only breaks ties.
 _NETWORK_PRIOR, _SPATIAL_PRIOR = 0.3, 1e-12
+# What an edge between two branches counts for. On the tuning sets 0.25 to 0.5 did alike. Lower
+# values keep the branches' own mistakes, and make their number look like a level.
+_ACROSS_BRANCHES = 0.35
 
 
 def grow_leaves(
@@ -25,8 +28,8 @@ def grow_leaves(
 ) -> tuple[Integers, Integers]:
     """Cut the graph into √n_leaves branches, and those into leaves. Returns labels for both.
 
-    Merging small leaves alone builds one giant cluster on real data, and a flat cut halfway stops
-    that: on tables and images it halved the tree's loss against flat cuts.
+    Merging small leaves alone tends to build one giant cluster on real data. A flat cut halfway
+    up the tree guides the merges away from that.
     """
     check_feasible(graph, n_leaves, clusterer.wishes)
     branches = attach_fragments(graph, clusterer.labels(round(n_leaves**0.5), settings))
@@ -53,7 +56,7 @@ def link_clusters(
 
     The two clusters with the most weight between them for the product of their masses merge first.
     A merge's height is the logarithm of how much more weight chance would put between them.
-    With `branches`, coarser labels, each of those is merged whole before any two of them are.
+    With `branches`, coarser labels, clusters of one branch tend to merge before those of two.
     """
     branch = np.zeros(labels.max() + 2, dtype=np.int32)
     if branches is not None:
@@ -76,27 +79,25 @@ def link_clusters(
         worth = sparse.diags_array(np.maximum(lengths, 1, dtype=np.float64) ** -2)
         linked = (members[first].T @ worth @ members[second]).toarray()
         between, prior = between + linked + linked.T, _SPATIAL_PRIOR
+    between[branch[:-1, None] != branch[:-1]] *= _ACROSS_BRANCHES
     masses = members.T @ clusterer.whole.mass
     # An isolated vertex of a network has no volume.
     shares = np.maximum(masses / (masses.sum() or 1), 1e-12)
     total = between.sum() + prior
-    return _average_linkage((between + between.T) / (2 * total), shares, prior / total, branch[:-1])
+    return _average_linkage((between + between.T) / (2 * total), shares, prior / total)
 
 
-def _average_linkage(between: Floats, shares: Floats, prior: float, branch: Integers) -> Floats:
-    """Merge greedily by (between + prior) / (share × share). All the arrays are overwritten."""
-    n_leaves, n_branches = len(shares), len(np.unique(branch))
+def _average_linkage(between: Floats, shares: Floats, prior: float) -> Floats:
+    """Merge greedily by (between + prior) / (share × share). Both arrays are overwritten."""
+    n_leaves = len(shares)
     linkage, node, leaves = np.empty((n_leaves - 1, 4)), np.arange(n_leaves), np.ones(n_leaves)
     np.fill_diagonal(between, -np.inf)
     # A merge never raises a cluster's best affinity, so an old one stays an upper bound.
     bound = np.full(n_leaves, np.inf)
     for step in range(n_leaves - 1):
-        if n_leaves - step == n_branches:
-            branch[:], bound[bound > -np.inf] = 0, np.inf
         while True:
             first = bound.argmax()
             affinity = (between[first] + prior) / (shares[first] * shares)
-            affinity[branch != branch[first]] = -1
             second = affinity.argmax()
             if affinity[second] >= bound[first]:
                 break
@@ -107,8 +108,6 @@ def _average_linkage(between: Floats, shares: Floats, prior: float, branch: Inte
         between[:, first] = between[first] = between[first] + between[second]
         between[:, second] = bound[second] = -np.inf
         node[first], shares[first] = n_leaves + step, shares[first] + shares[second]
-    # Two branches may be more closely tied than the halves of a third, but merge after them.
-    np.maximum.accumulate(linkage[:, 2], out=linkage[:, 2])
     return linkage
 
 
