@@ -14,8 +14,7 @@ from knncut.runtime.blas import single_threaded_blas
 
 # These were chosen on 25 tables, apart from the test tables of `benchmarks/tables.py`. Nearby
 # values score within .02 in mean adjusted Rand index, but a step under 2 leaves gaps.
-_INDICATOR_HEIGHT = 1.5  # in standard deviations of a column of numbers
-_MIN_COVARIANCE = 0.05
+_MIN_COVARIANCE = 0.033
 _WEAK_COVARIANCE = 0.5  # weaker directions are no shorter than one of this
 _FADING = 0.25  # a direction's length goes with this power of its covariance
 _STEP = 2.4  # in standard deviations; two equally common levels lie 2 apart
@@ -36,16 +35,16 @@ def place_levels(codes: Integers, n_levels: list[int], numbers: Floats) -> tuple
     n_rows, ends = len(codes), np.cumsum(n_levels)
     blocks = [slice(end - count, end) for end, count in zip(ends, n_levels, strict=True)]
     rows, columns = np.nonzero(codes != MISSING)
-    entries = np.full(len(rows), _INDICATOR_HEIGHT), (rows, codes[rows, columns])
+    entries = np.ones(len(rows)), (rows, codes[rows, columns])
     indicators = sparse.csr_array(entries, shape=(n_rows, ends[-1]))
-    share = indicators.mean(axis=0) / _INDICATOR_HEIGHT
+    share = indicators.mean(axis=0)
 
     with single_threaded_blas():
         covariance = _covariance(indicators, numbers)
         strength, directions = _shared_directions(covariance, blocks)
     n_kept = max(np.sum(strength > _MIN_COVARIANCE), _MIN_DIMENSIONS)
     strength = np.maximum(strength[:n_kept], _WEAK_COVARIANCE)
-    lengths = _INDICATOR_HEIGHT * (strength / strength.max(initial=1)) ** _FADING
+    lengths = (strength / strength.max(initial=1)) ** _FADING
     places = directions[:, :n_kept] * lengths
 
     step, total = np.zeros(places.shape[1]), np.trace(covariance) + numbers.var(axis=0).sum()
