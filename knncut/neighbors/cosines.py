@@ -32,6 +32,20 @@ _SPARE = 12
 _ENTRIES_PER_CALL = 2**22
 
 
+def squared_norms(rows: sparse.csr_array) -> Floats:
+    """The sum of the squares in each row."""
+    return sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape).sum(axis=1)
+
+
+def _unit_codes(rows: sparse.csr_array) -> tuple[Integers, Floats]:
+    """Each entry's share of its row's norm, in 16 bits, and the norms."""
+    norm = np.sqrt(squared_norms(rows))
+    # The norm of a shorter row may have underflowed. Its codes play no part in any bound.
+    codes = np.repeat(CODE_ONE / np.maximum(norm, 1e-150), np.diff(rows.indptr))
+    codes *= rows.data
+    return np.rint(codes, out=codes).astype(np.int16), norm
+
+
 class CosineFilter:
     """The codes of some targets."""
 
@@ -73,9 +87,6 @@ class CosineFilter:
 
     def _encode(self, rows: sparse.csr_array) -> tuple[sparse.csr_array, sparse.csr_array, Floats]:
         """The codes of the unit rows in the common and the rare columns, and the rows' norms."""
-        norm = np.sqrt(rows.power(2).sum(axis=1))
-        # The norm of a shorter row may have underflowed. Its codes play no part in any bound.
-        factor = CODE_ONE / np.maximum(norm, 1e-150)
-        codes = np.rint(rows.data * np.repeat(factor, np.diff(rows.indptr))).astype(np.int16)
+        codes, norm = _unit_codes(rows)
         unit_rows = sparse.csr_array((codes, rows.indices, rows.indptr), rows.shape)
         return unit_rows[:, self._columns[0]], unit_rows[:, self._columns[1]], norm

@@ -12,6 +12,8 @@ from knncut.neighbors import impact_kernels as loops
 from knncut.neighbors.impact_kernels import LEVELS_PER_OCTAVE, MAX_LEVEL, Impacts, Scratch
 from knncut.neighbors.keys import NO_NEIGHBOR
 from knncut.neighbors.sparse_kernels import SparsePoints
+from knncut.points.distinct import invert
+from knncut.points.table import MAX_COLUMNS
 from knncut.runtime.arrays import Integers
 from knncut.runtime.workers import Workers, blocks
 
@@ -37,7 +39,9 @@ class ImpactIndex:
         postings[rows.data < 0] |= 1 << loops.SIGN_SHIFT
         postings |= np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
         postings.view(np.uint64).sort()
-        start = np.append(0, np.bincount(rows.indices, minlength=rows.shape[1]).cumsum())
+        counts = np.bincount(rows.indices, minlength=rows.shape[1])
+        start = np.append(0, counts.cumsum())
+        self._key_column = _key_columns(rows, counts)
         value = np.outer(2 ** (-np.arange(MAX_LEVEL + 1) / LEVELS_PER_OCTAVE), [1, -1]).ravel()
         # The product with the mean row stands in for the small products that a query leaves out.
         prior = (rows @ rows.mean(axis=0) - points.half[: len(lengths)]) / top**2
@@ -52,6 +56,10 @@ class ImpactIndex:
             np.full((len(queries), k), NO_NEIGHBOR),
             (self._points, self._impacts, self._rank_mask),
         )
+
+        # Queries on one subject read the same postings and rows, so they go together.
+        turn = np.argsort(self._key_column[queries], kind="stable")
+        queries = queries[turn]
 
         def search_block(block: slice) -> None:
             workers.checkpoint()
@@ -69,4 +77,12 @@ class ImpactIndex:
             keys[block].sort()
 
         workers.map(search_block, blocks(len(keys), 1 + _POSTINGS_PER_TASK // budget), "neighbours")
-        return keys
+        return keys.take(invert(turn), axis=0)
+
+
+def _key_columns(rows: sparse.csr_array, counts: Integers) -> Integers:
+    """For each row, a column that is large in it, and that other rows use too."""
+    weights = abs(rows.data) * (counts**0.25)[rows.indices]
+    # Positive floats sort as their bit patterns do, and the column rides in the low bits.
+    tagged = np.append(weights.view(np.int64) & -MAX_COLUMNS | rows.indices, 0)
+    return np.maximum.reduceat(tagged, rows.indptr[:-1]) % MAX_COLUMNS

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from knncut.neighbors.cosine_kernels import measure_candidates
-from knncut.neighbors.cosines import BLOCK_ROWS, MAX_ENTRIES, CosineFilter
+from knncut.neighbors.cosines import BLOCK_ROWS, MAX_ENTRIES, CosineFilter, squared_norms
 from knncut.neighbors.impacts import ImpactIndex, count_candidates
 from knncut.neighbors.keys import NO_NEIGHBOR
 from knncut.neighbors.search import Search
@@ -142,7 +142,7 @@ class SparseSearch(Search):
 
 
 def _as_points(rows: sparse.csr_array, group: Integers) -> SparsePoints:
-    norms, precision = rows.power(2).sum(axis=1), np.finfo(np.float64)
+    norms, precision = squared_norms(rows), np.finfo(np.float64)
     half = norms / 2 - (np.diff(rows.indptr).max() + 16) * (
         2 * precision.eps * norms + precision.tiny
     )
