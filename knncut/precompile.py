@@ -54,13 +54,15 @@ def _searches() -> Iterator[Job]:
         pickle.loads(pickle.dumps(model)).predict(X[:1])
 
     narrow, wide = _points(3), _points(40)
+    thin = sparse.csr_array(wide * (wide > 1))
     for dtype in (np.float64, np.float32):
-        for X in (narrow, narrow.round(1), wide, sparse.csr_array(wide * (wide > 1))):
+        for X in (narrow, narrow.round(1), wide, thin):
             yield partial(fit_and_predict, X.astype(dtype))
         for X in (narrow, wide):
             yield partial(knncut.epsilon_graph, X.astype(dtype), 0.3, progress=False)
-        yield partial(fit_and_predict, wide.astype(dtype), neighbors="approximate")
-    yield partial(fit_and_predict, wide, metric="cosine")
+    for X in (wide, thin):
+        yield partial(fit_and_predict, X, metric="cosine", neighbors="approximate")
+    yield partial(fit_and_predict, wide, neighbors="approximate")
     yield partial(fit_and_predict, narrow, metric="manhattan")
 
 
@@ -69,7 +71,9 @@ def _cuts() -> Iterator[Job]:
 
     def cut_in_every_way(make_graph: Callable[[], Any]) -> None:
         graph = make_graph()
-        knncut.cluster(graph, progress=False)
+        knncut.cluster(graph, progress=False).membership.argmax()
+        knncut.cluster(graph, 3, max_size=_ROWS / 2.9, noise=graph.k is not None, progress=False)
+        knncut.hierarchy(graph, progress=False)
         cut = knncut.balanced_cut(graph, method="spectral", progress=False)
         knncut.normalized_cut(graph, n_clusters=3, certify=True, time_limit=1, progress=False)
         knncut.spectral_embedding(graph, 9)

@@ -5,6 +5,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.cluster import AgglomerativeClustering
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize
@@ -26,7 +28,15 @@ def embeddings(n_rows: int) -> Case:
     return Case(normalize(X).astype(np.float32), truth, {"n_clusters": 50})
 
 
-INPUTS = {**CASES, "Embeddings in 384-D": embeddings}
+def _polluted(n_rows: int) -> Case:
+    """Eight blobs in 3-D, and a tenth of the rows from a box around them, with the label -1."""
+    X, truth = make_blobs(n_rows, 3, centers=8, cluster_std=0.5, random_state=3)
+    n_noise = n_rows // 10
+    X[:n_noise], truth[:n_noise] = np.random.default_rng(3).uniform(-12, 12, (n_noise, 3)), -1
+    return Case(X, truth, {"n_clusters": 8})
+
+
+INPUTS = {**CASES, "Embeddings in 384-D": embeddings, "10% noise": _polluted}
 
 
 def _spectral(solver: str, case: Case) -> Callable[[], np.ndarray]:
@@ -72,6 +82,25 @@ def _race(name: str, peer: str, sizes: tuple[int, int], label: str = "", **optio
 
 _auto = partial(_race, label="count unknown", n_clusters="auto")
 
+
+def _hierarchy(n_rows: int) -> Calls:
+    X, truth, _ = INPUTS["10 clusters in 8-D"](n_rows)
+    return Calls(
+        lambda: knncut.hierarchy(X).labels(10),
+        partial(AgglomerativeClustering(10).fit_predict, X),
+        partial(adjusted_rand_score, truth),
+    )
+
+
+def _describe(n_rows: int) -> Calls:
+    """The peer has the clusters' means and the columns' spreads, but ranks and words nothing."""
+    X, truth, _ = INPUTS["10 clusters in 50-D"](n_rows)
+    table = pd.DataFrame(X).add_prefix("x")
+    return Calls(
+        partial(knncut.describe, table, truth), lambda: table.groupby(truth).mean() / table.std()
+    )
+
+
 RACES = [
     _race("2 clusters in 3-D", "SpectralClustering", LARGE),
     _race("200 clusters in 3-D", "SpectralClustering (arpack)", SMALL),
@@ -83,4 +112,7 @@ RACES = [
     _auto("Embeddings in 384-D", "EVoC", (2_000, 50_000)),
     _auto("10 clusters in 8-D", "fast_hdbscan", (2_000, 50_000)),
     _auto("Sizes 90 : 8 : 2", "fast_hdbscan", LARGE),
+    _race("10% noise", "fast_hdbscan", LARGE, "`noise=True`", n_clusters="auto", noise=True),
+    Race("`hierarchy`: 10 clusters in 8-D", "Ward linkage", (2_000, 10_000), _hierarchy, "ARI"),
+    Race("`describe`: 50 columns", "pandas' groupby", LARGE, _describe),
 ]

@@ -110,11 +110,13 @@ def _race(name: str, peer: str, sizes: tuple[int, int], *table: Any, **options: 
 
 
 _GIVEN, _AUTO = ["cluster", "--clusters", 5], ["cluster", "--clusters", "auto"]
+_NOISE = [*_AUTO, "--noise"]
 _LABEL = ["label", "--labels", "few"]
 
 RACES = [
     _race("`cluster` a .csv; count given", "SpectralClustering", ROWS, "csv", _GIVEN, _SPECTRAL),
     _race("`cluster` a .csv; count unknown", "HDBSCAN", (300, 20_000), "csv", _AUTO, _HDBSCAN),
+    _race("The same with `--noise`", "HDBSCAN", (300, 20_000), "csv", _NOISE, _HDBSCAN),
     _race("`cluster` an .xlsx", "SpectralClustering", (300, 30_000), "xlsx", _GIVEN, _SPECTRAL),
     _race("`label` a .csv", "LabelSpreading", ROWS, "csv", _LABEL, _SPREADING, column="few"),
     Race("`cluster` an edge list; count unknown", "Leiden", ROWS, _network, "ARI"),

@@ -29,10 +29,15 @@ def _accuracy(truth: np.ndarray) -> Callable[[np.ndarray], float]:
     return lambda found: np.mean(found == truth)
 
 
-def _fit_predict(n_rows: int) -> Calls:
-    case = INPUTS["Embeddings in 384-D"](n_rows)
-    ours = partial(knncut.CutClustering("auto").fit_predict, case.X)
-    return Calls(ours, PEERS["EVoC"](case), partial(adjusted_rand_score, case.truth))
+def _fit_predict(name: str, peer: str, sizes: tuple[int, int], **options: Any) -> Race:
+    model = knncut.CutClustering("auto", **options)
+
+    def prepare(n_rows: int) -> Calls:
+        case = INPUTS[name](n_rows)
+        score = partial(adjusted_rand_score, case.truth)
+        return Calls(partial(model.fit_predict, case.X), PEERS[peer](case), score)
+
+    return Race(f"`{model!r}`: {name}", peer, sizes, prepare, "ARI")
 
 
 def _predict(n_rows: int) -> Calls:
@@ -106,7 +111,8 @@ def _fourier(name: str, make: Callable[[int], Any], sizes: tuple[int, int]) -> R
 _separable = partial(make_blobs, n_features=10, centers=5, cluster_std=2.5, random_state=5)
 
 RACES = [
-    Race('`CutClustering("auto")`: embeddings', "EVoC", SMALL, _fit_predict, "ARI"),
+    _fit_predict("Embeddings in 384-D", "EVoC", SMALL),
+    _fit_predict("10% noise", "fast_hdbscan", SMALL, noise=True),
     Race("`CutClustering.predict`", "KNeighborsClassifier", (1, 100_000), _predict, "ARI"),
     _few_labels(knncut.SeededCutClassifier(), TWO, LARGE),
     _few_labels(knncut.PLaplaceClassifier(), TWO, LARGE),
