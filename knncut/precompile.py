@@ -4,23 +4,22 @@ Numba compiles a kernel for the types of its arguments, and only a real call kno
 """
 
 import pickle
-import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 import knncut
 from knncut.runtime.arrays import Floats
 from knncut.runtime.workers import Workers
 
-# Enough rows that the linear solvers coarsen the graph, and the search of wide rows uses cells.
-_ROWS = 3000
+# Enough rows for the code that only large inputs reach, such as the bound by electrical flows.
+_ROWS = 4200
 _CLASSES = np.arange(_ROWS) % 3
 
 Job = Callable[[], Any]
@@ -35,7 +34,7 @@ def compile_all(progress: bool | None = None) -> None:
         Whether to show a bar; None shows it in a terminal or notebook.
     """
     with warnings.catch_warnings(action="ignore"), Workers(1, progress) as workers:
-        jobs = [*_searches(), *_cuts(), *_learners(), _read_files]
+        jobs = [*_searches(), *_cuts(), *_learners()]
         workers.map(lambda job: job(), jobs, "compiling")
 
 
@@ -64,6 +63,9 @@ def _searches() -> Iterator[Job]:
         yield partial(fit_and_predict, X, metric="cosine", neighbors="approximate")
     yield partial(fit_and_predict, wide, neighbors="approximate")
     yield partial(fit_and_predict, narrow, metric="manhattan")
+    yield partial(knncut.knn_graph, thin, 1, neighbors="approximate", progress=False)
+    distances = cdist(narrow[:300], narrow[:300])
+    yield partial(fit_and_predict, distances, metric="precomputed")
 
 
 def _cuts() -> Iterator[Job]:
@@ -75,7 +77,7 @@ def _cuts() -> Iterator[Job]:
         knncut.cluster(graph, 3, max_size=_ROWS / 2.9, noise=graph.k is not None, progress=False)
         knncut.hierarchy(graph, progress=False)
         cut = knncut.balanced_cut(graph, method="spectral", progress=False)
-        knncut.normalized_cut(graph, n_clusters=3, certify=True, time_limit=1, progress=False)
+        knncut.normalized_cut(graph, n_clusters=3, progress=False)
         knncut.spectral_embedding(graph, 9)
         knncut.cut_value(graph, cut.labels)
         for p in (1, 1.5):
@@ -88,6 +90,10 @@ def _cuts() -> Iterator[Job]:
 
     yield partial(cut_in_every_way, of_points)
     yield partial(cut_in_every_way, lambda: knncut.Graph(of_points().adjacency > 0))
+    for n_rows in (100, _ROWS):
+        # Compiling counts towards the time limit, so one call may stop short of some kernels.
+        line = np.arange(n_rows)[:, None]
+        yield from [partial(knncut.cheeger, line, certify=True, time_limit=0.5, progress=False)] * 3
     # A hub's leaves are coarsened in a way of their own.
     hub = sparse.csr_array((np.ones(_ROWS), (_CLASSES, np.arange(_ROWS))), (_ROWS, _ROWS))
     yield lambda: knncut.cheeger(knncut.Graph(hub + hub.T), n_clusters=5, progress=False)
@@ -114,12 +120,3 @@ def _learners() -> Iterator[Job]:
             knncut.BayesianGraphClassifier(noise="probit"),
         ):
             yield partial(learn, model, few)
-
-
-def _read_files() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in [("path.edges", "1 2\n2 3\n"), ("path.graph", "3 2\n2\n1 3\n2\n")]:
-            Path(folder, name).write_text(text)
-            graph = knncut.files.read_graph(Path(folder, name))
-        graph.save(Path(folder, "path.knng"))
-        knncut.cluster(knncut.Graph.load(Path(folder, "path.knng")), 2, progress=False)

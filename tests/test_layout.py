@@ -37,7 +37,7 @@ IMPORTS = [
 ]
 
 
-@pytest.mark.parametrize("depth", [2], ids=["folders"])
+@pytest.mark.parametrize("depth", [2, 3, 9], ids=["folders", "subfolders", "modules"])
 def test_there_is_no_import_cycle(depth):
     graph = defaultdict(dict)
     for pair in IMPORTS:

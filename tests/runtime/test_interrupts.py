@@ -21,6 +21,7 @@ CALLS = {
     "knn_graph": lambda: knncut.knn_graph(WIDE).adjacency.indices,
     "epsilon_graph": lambda: knncut.epsilon_graph(X, 0.2).adjacency.indices,
     "cluster": lambda: knncut.cluster(X).labels,
+    "hierarchy": lambda: knncut.hierarchy(X).linkage,
     "noise": lambda: knncut.cluster(X, 3, noise=True, max_size=150).labels,
     "cheeger": lambda: knncut.cheeger(X, n_clusters=3).labels,
     "spectral": lambda: knncut.normalized_cut(X, method="spectral").labels,
