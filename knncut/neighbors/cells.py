@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from knncut.neighbors import centers as kmeans
-from knncut.neighbors.keys import NO_NEIGHBOR
 from knncut.neighbors.scan import Scanner, as_points
 from knncut.neighbors.scan_kernels import Points
 from knncut.neighbors.search import Search
@@ -21,10 +20,12 @@ from knncut.runtime.workers import Workers
 # The promise is 0.98; the rest covers the error of an estimate from a sample.
 _SAMPLE_RECALL = 0.99
 _RECALL_SAMPLE = 1024
-# These balance the work of choosing cells against that of searching them.
+_RESCANNED = 256
+# These balance the work of choosing cells against that of searching them, as timed on MNIST and on
+# real and synthetic embeddings.
 _CELLS_PER_ROOT = 1.0
 _POINTS_PER_EXACT_CELL = 640
-_TRAINING_POINTS_PER_CELL = 24
+_TRAINING_POINTS_PER_CELL = 48
 _MAX_PROBED_SHARE = 0.5
 MAX_EXACT_QUERIES = 2**14
 
@@ -84,8 +85,11 @@ class CellSearch(Search):
         turn = np.argsort(self._place_of_rank[self.rank_of_point[queries]], kind="stable")
         ranks = self.rank_of_point[queries[turn]]
         keys = (self._scan if exact else self._probe)(ranks, group_of_rank, k, workers)
-        if (is_short := keys[:, -1] == NO_NEIGHBOR).any():
-            keys[is_short] = self._scan(ranks[is_short], group_of_rank, k, workers)
+        if not exact:
+            # A query that missed its own cluster, or found too few points, has far neighbours.
+            farthest = np.sort(keys[:, -1])[-min(_RESCANNED, len(keys))]
+            is_doubtful = keys[:, -1] >= farthest
+            keys[is_doubtful] = self._scan(ranks[is_doubtful], group_of_rank, k, workers)
         return keys.take(invert(turn), axis=0)
 
     def _count_probes(self, k: int, workers: Workers) -> int:

@@ -1,5 +1,7 @@
 """The centres of the cells that wide rows are sorted into, and the search of the nearest cells."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -12,7 +14,7 @@ from knncut.runtime.workers import Workers, blocks
 MAX_CELLS = 8192
 CELL_MASK = rank_mask_for(MAX_CELLS)
 
-_LLOYD_STEPS = 4
+_LLOYD_STEPS = 6
 _STARVED_SHARE = 0.4
 _NUDGE = 0.01
 _QUERIES_PER_TASK = 2048
@@ -34,13 +36,17 @@ def train_centers(sample: Array, n_cells: int, workers: Workers) -> Floats:
 
     scikit-learn's k-means would round differently on different numbers of threads.
     """
-    points, sample = as_points(sample), sample.astype(np.float64)
-    centers, generator = sample[:n_cells].copy(), np.random.default_rng(0)
+    points = as_points(sample)
+    centers, generator = sample[:n_cells].astype(np.float64), np.random.default_rng(0)
     for steps_left in range(_LLOYD_STEPS, 0, -1):
         cell = nearest_center(points, centers, workers)
         counts = np.bincount(cell, minlength=n_cells)
         entries = 1 / counts[cell], cell, np.arange(len(sample) + 1)
-        means = sparse.csc_array(entries, shape=(n_cells, len(sample))) @ sample
+        members = sparse.csc_array(entries, shape=(n_cells, len(sample)))
+        # In blocks, since the product copies its rows to double precision.
+        means: Any = sum(
+            members[:, part] @ sample[part] for part in blocks(len(sample), 8 * n_cells)
+        )
         centers[counts > 0] = means[counts > 0]
         if steps_left > 1:
             # Among noisy rows, a centre that began as a row keeps only that row, while a few

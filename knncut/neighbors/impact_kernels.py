@@ -100,7 +100,7 @@ def _choose_candidates(impacts: Impacts, n_seen: int, wanted: int, scratch: Scra
         total = score + impacts.prior[target]
         seen[np.uint64(n_distinct)], scores[np.uint64(n_distinct)] = target, total
         n_distinct, low, high = n_distinct + (score != 0), min(low, total), max(high, total)
-    scale = np.float32((N_BUCKETS - 1) / max(high - low, 1e-30))
+    scale = np.float32((N_BUCKETS - 1) / max(float(high - low), 1e-30))
     for bucket in range(N_BUCKETS):
         buckets[bucket] = 0
     for place in range(n_distinct):

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -87,16 +88,20 @@ def _as_array(X: Any) -> Rows:
         return X
     if is_frame(X):
         _refuse_dates(X)
-    first = X[0] if _is_list(X) and len(X) else None
-    # NumPy would walk through any object that can be indexed, which can take minutes.
-    for part in (X, first):
-        if not (part is None or np.isscalar(part) or _is_list(part) or _offers_array(part)):
-            raise _unknown_type(part)
+    check_type(X)
     try:
-        has_masks = isinstance(first, np.ndarray) and any(map(np.ma.isMaskedArray, X))
+        has_masks = _is_list(X) and any(map(np.ma.isMaskedArray, X))
         return np.ma.array(X) if has_masks else np.asarray(X)
     except ValueError as error:
         raise ValueError("The rows of X must all have the same length.") from error
+
+
+def check_type(X: Any) -> None:
+    """Refuse an object that is no table. NumPy would walk through it, which can take minutes."""
+    for part in (X, *islice(X, 1)) if _is_list(X) else (X,):
+        is_cell = part is not X and (part is None or np.isscalar(part))
+        if not (is_cell or _is_list(part) or _offers_array(part) or sparse.issparse(X)):
+            raise _unknown_type(part)
 
 
 def _is_list(X: object) -> bool:

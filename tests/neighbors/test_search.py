@@ -171,6 +171,16 @@ def test_many_narrow_rows_go_to_the_tree_if_their_dimension_is_low(
     assert (knncut.knn_graph(X).neighbors == "exact") == is_exact
 
 
+def test_the_points_with_the_farthest_neighbours_get_their_true_ones():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 4)) @ rng.normal(size=(4, 60))
+    X[:50] = 30 * rng.normal(size=(50, 60))
+    index = Index(X, workers=Workers(), mode="approximate")
+    distances = index.nearest(10, Workers())[1][index.point_of_row[:50]]
+    assert not index.exact
+    np.testing.assert_allclose(distances, np.sort(cdist(X[:50], X))[:, 1:11], rtol=1e-9)
+
+
 def test_noise_offers_no_short_cut_and_gets_the_exact_search():
     X = np.random.default_rng(0).normal(size=(3000, 200))
     assert knncut.knn_graph(X, neighbors="approximate").neighbors == "exact"
