@@ -17,12 +17,14 @@ from knncut.solvers.problem import Problem
 
 # The price is this share of the one at which halving a featureless cluster would break even.
 # Chosen on the tuning sets: at 0.4 networks get a giant cluster, and at 0.9 small groups are lost.
-_PRICE_SHARE = 0.65
+_PRICE_SHARE = 0.55
 # The best halving of Gaussian clouds in 2 to 50 dimensions costs (0.1 + φ) times a ball's φ.
-_BEST_OF_BALL = 0.1
+_BEST_OF_BALL = 0.03
 # A random graph of mean degree c has a bisection of conductance 1/2 - 0.763 / √c (Dembo, Montanari
 # and Sen, 2017), and no graph is harder to cut. The formula fails where c is small.
 _RANDOM_GAIN, _MIN_RANDOM = 0.763, 0.1
+_SLOPE = 1.8
+_MEAN = 0.25
 _N_BALLS = 16
 # Larger balls are not grown: their cost is extrapolated by a power law.
 _MAX_BALL, _MAX_BALL_SHARE = 1000, 1 / 256
@@ -41,7 +43,7 @@ def priced(problem: Problem, balance: float = 1.0) -> Problem:
     cut_per_mass, conductance = measure_ball(level, n_clusters)
     mean_degree = max(1.0, len(level.indices) / problem.n_vertices)
     hardest = max(_MIN_RANDOM, 0.5 - _RANDOM_GAIN / np.sqrt(mean_degree))
-    best_of_ball = min(_BEST_OF_BALL + conductance, hardest / max(conductance, hardest / 2))
+    best_of_ball = min(_BEST_OF_BALL + _SLOPE * conductance, hardest / max(conductance, hardest / 2))
     halving = best_of_ball * cut_per_mass * level.mass.sum() / n_clusters
     # Where slicing is free, any price above 0 evens the sizes.
     least = 1e-9 * level.degree.sum() / n_clusters or 1.0
@@ -66,7 +68,7 @@ def _grow(level: Level, share: float) -> Ball:
     scratch = growth_scratch(len(running))
     grow_balls(level, seeds, share * running[-1], *scratch, cut_per_mass, conductance)
     # A low power mean, since a few balls in a dense place would decide a plain one.
-    return Ball(np.mean(cut_per_mass**0.25) ** 4, conductance.mean())
+    return Ball(np.mean(cut_per_mass**_MEAN) ** (1 / _MEAN), conductance.mean())
 
 
 def growth_scratch(n_vertices: int) -> tuple[Heaps, Integers]:
