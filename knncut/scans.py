@@ -19,8 +19,8 @@ from knncut.runtime.checks import RandomState, check_seed
 from knncut.runtime.workers import Workers
 from knncut.selection.clustering import Clusterer, Wishes
 from knncut.selection.count import CountSearch
-from knncut.selection.cut import Cut
-from knncut.selection.pipeline import build_cut, cut_graph
+from knncut.selection.cut import Cut, build_cut
+from knncut.selection.pipeline import cut_graph
 from knncut.solvers.problem import Settings
 
 _SHAKES = 3

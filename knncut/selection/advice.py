@@ -22,7 +22,7 @@ def advise(cut: Cut, on_sizes: bool) -> None:
     if cut.fragments.any() and (on_sizes or canonical.geometry is None):
         n_fragments = len(np.unique(canonical.rows.to_rows(canonical.component)[cut.fragments]))
         notes.append(
-            f"Components under {small:,} rows were set aside and {fate_of_fragments(graph)}: "
+            f"Small components were set aside and {fate_of_fragments(graph)}: "
             f"{n_fragments:,} of them, with {cut.fragments.sum():,} rows in all "
             "(see Cut.fragments). Pass min_size=1 to let them be clusters."
         )

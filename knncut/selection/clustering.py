@@ -12,6 +12,7 @@ from knncut.objectives.objective import OBJECTIVES
 from knncut.runtime.arrays import Flags, Integers
 from knncut.runtime.workers import Workers
 from knncut.selection.components import (
+    MIN_SHARE,
     attach_fragments,
     connect_clusters,
     find_plausible,
@@ -20,7 +21,7 @@ from knncut.selection.components import (
     without,
 )
 from knncut.selection.density import is_curve, scaled, weigh_by_density
-from knncut.selection.separation import separations
+from knncut.selection.separation import boundary_costs, quick_halving_costs, separations
 from knncut.selection.slicing import priced
 from knncut.solvers.multilevel.solver import solve_multilevel
 from knncut.solvers.problem import Problem, Settings
@@ -28,8 +29,8 @@ from knncut.solvers.sizes import check_size_limits
 
 # What a row of noise and its edges still weigh, so that the graph keeps its components.
 _NOISE_WEIGHT = 1e-6
-# A scrap has under this share of an even cluster, and is hardly harder to halve than to cut off.
-# While this share of the clusters are scraps, the price is raised.
+# A scrap has under this share of an even cluster, and is hardly harder to halve than to cut
+# off, or else has under MIN_SHARE. While this share of the clusters are scraps, the price is raised.
 _SCRAP_SHARE, _SCRAP_SEPARATION = 0.2, 3.0
 # Along a curve the best slice runs through a chance near-gap, and costs far less than a ball's. On
 # Gaussian groups on a line, 0.005 to 0.02 found the groups and 0.1 did not.
@@ -63,7 +64,7 @@ def check_feasible(graph: Canonical, n_clusters: int, wishes: Wishes) -> None:
         raise ValueError(f"Cannot make {n_clusters:,} clusters of {n_vertices:,} {unit}.")
     if wishes.has_limits:
         problem = Problem(graph.edges, graph.rows.copies, OBJECTIVES["ratio"], n_clusters)
-        check_size_limits(replace(problem, min_size=wishes.min_size, max_size=wishes.max_size))
+        check_size_limits(problem.varied(min_size=wishes.min_size, max_size=wishes.max_size))
 
 
 class Clusterer:
@@ -128,7 +129,7 @@ class Clusterer:
     def labels(self, n_clusters: int, settings: Settings) -> Integers:
         """Each vertex's cluster. Fragments, the components that are no cluster's, get -1."""
         check_feasible(self.graph, n_clusters, self.wishes)
-        whole = replace(self.whole, n_clusters=n_clusters)
+        whole = self.whole.varied(n_clusters=n_clusters)
         if n_clusters == 1:
             return np.zeros(whole.n_vertices, dtype=np.int32)
         if self.clumps and self.graph.clumps and self.fit_for(n_clusters) is not self:
@@ -158,7 +159,7 @@ class Clusterer:
         """A large component has clusters to itself, and a small one if the objective says so."""
         graph, component = self.graph, self.graph.component
         if not component.any():
-            problem = replace(self.whole, n_clusters=n_clusters)
+            problem = self.whole.varied(n_clusters=n_clusters)
             return connect_clusters(problem, self._solve(problem, settings))
         small, labels = find_small(graph, n_clusters), np.full(len(component), UNLABELED, np.int32)
         if np.count_nonzero(np.bincount(component, ~small)) >= n_clusters:
@@ -186,7 +187,7 @@ class Clusterer:
             guide * level.degree.sum() / n_clusters,
         )
         for multiple in _RAISES:
-            labels = solve_multilevel(replace(problem, price=multiple * price), settings)
+            labels = solve_multilevel(problem.varied(price=multiple * price), settings)
             if not _has_many_scraps(problem, labels):
                 break
         return labels
@@ -199,5 +200,6 @@ def _has_many_scraps(problem: Problem, labels: Integers) -> bool:
     is_small = masses < _SCRAP_SHARE * masses.mean()
     if is_small.sum() < many:
         return False
-    is_loose = separations(level, level.edge_weight, labels) < _SCRAP_SEPARATION
-    return bool(np.sum(is_small & is_loose) >= many)
+    costs = (cost(level, level.edge_weight, labels) for cost in (quick_halving_costs, boundary_costs))
+    is_loose = separations(*costs) < _SCRAP_SEPARATION
+    return bool(np.sum(is_small & is_loose | (masses < MIN_SHARE * masses.mean())) >= many)

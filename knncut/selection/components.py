@@ -14,7 +14,9 @@ from knncut.solvers.sizes import spread_evenly
 SMALL_SHARE = 0.05
 # Any k + 1 outliers make a component. One that may be a cluster is larger, for the usual k of 10,
 # and has this share of an even cluster's rows.
-_MIN_VERTICES, _MIN_SHARE = 15, 0.01
+_MIN_VERTICES, MIN_SHARE = 15, 0.02
+# One of fewer vertices is small up to this many times the usual size. Networks have hundreds.
+_TINY_FACTOR = 5
 _MIN_KEPT_SHARE = 0.1
 
 
@@ -26,7 +28,8 @@ def small_size(graph: Canonical, n_clusters: int) -> float:
 def find_small(graph: Canonical, n_clusters: int) -> Flags:
     """Mark the vertices of small components, unless that would leave too little to cut."""
     sizes = np.bincount(graph.component, graph.rows.copies)
-    is_small = sizes < small_size(graph, n_clusters)
+    is_tiny = np.bincount(graph.component) < _MIN_VERTICES
+    is_small = sizes < small_size(graph, n_clusters) * np.where(is_tiny, _TINY_FACTOR, 1)
     small = is_small[graph.component]
     # Points have a better course when most are in small components: to group those in space.
     min_kept = 0 if graph.geometry is None else _MIN_KEPT_SHARE * graph.rows.total
@@ -38,8 +41,15 @@ def find_small(graph: Canonical, n_clusters: int) -> Flags:
 def find_plausible(graph: Canonical, n_clusters: int) -> Flags:
     """Mark the vertices of the components that are more than a few outliers."""
     has_share = np.bincount(graph.component, graph.rows.copies) * n_clusters
-    has_share = has_share >= _MIN_SHARE * graph.rows.total
+    has_share = has_share >= MIN_SHARE * graph.rows.total
     return (has_share & (np.bincount(graph.component) >= _MIN_VERTICES))[graph.component]
+
+
+def count_plain_components(graph: Canonical) -> int:
+    """How many components are large enough to be clusters at any count; 1 or more."""
+    sizes = np.bincount(graph.component, graph.rows.copies)
+    has_share = sizes >= MIN_SHARE / 2 * sizes.max()
+    return max(1, int(np.sum(has_share & (np.bincount(graph.component) >= _MIN_VERTICES))))
 
 
 def without(edges: sparse.csr_array, fragments: Flags) -> sparse.csr_array:

@@ -1,12 +1,15 @@
 """Chooses the number of clusters: cuts one graph into many numbers, and rates each cut."""
 
 from collections.abc import Iterable
+from functools import cached_property
+from heapq import nlargest
 from typing import Self
 
 import numpy as np
 
 from knncut.runtime.workers import Workers
 from knncut.selection.clustering import Clusterer
+from knncut.selection.components import count_plain_components
 from knncut.selection.evidence import Judge, Rating
 from knncut.solvers.problem import Settings
 
@@ -17,7 +20,7 @@ _MIN_MEAN_SIZE = 5
 # Counts past the peak of modularity are ruled out: that keeps the many small clumps of real data
 # from being taken for its clusters. The slack allows for the noise of quick cuts.
 _MODULARITY_SLACK = 0.005
-_LEADERS = 2
+_LEADERS, _CHECKED_COUNTS = 2, 3
 # Clumps of near-copies may be the clusters themselves, if they are this large on average.
 _MIN_CLUMP_SIZE = 20
 
@@ -27,7 +30,7 @@ class CountSearch:
 
     def __init__(self, clusterer: Clusterer, seed: int, workers: Workers) -> None:
         self._clusterer, self._seed, self._workers = clusterer, seed, workers
-        self.judge = Judge(clusterer, workers)
+        self.judge = Judge(clusterer, Settings("fast", seed, workers))
         self.ratings: dict[int, Rating] = {}
 
     @classmethod
@@ -42,11 +45,13 @@ class CountSearch:
         search.explore()
         return search
 
-    @property
+    @cached_property
     def best(self) -> int:
         """The count with the most evidence; 1 if that was tried and chance explains the others."""
-        leader = self._ranked()[0]
-        return 1 if 1 in self.ratings and not self.ratings[leader].is_significant else leader
+        ranked = self._ranked()
+        strongest = nlargest(_CHECKED_COUNTS, [self.ratings[count] for count in ranked], key=lambda one: one.margin)
+        is_real = 1 not in self.ratings or any(map(self.judge.is_beyond_chance, strongest))
+        return ranked[0] if is_real else 1
 
     def verdict(self) -> str:
         """The choice, in a sentence."""
@@ -78,11 +83,12 @@ class CountSearch:
         """Double the count until modularity falls, then close in on the best counts."""
         fewest, most = self._clusterer.count_range()
         most = max(fewest, min(most, MAX_CLUSTERS, max(2, self.judge.n_vertices // _MIN_MEAN_SIZE)))
-        counts = {int(np.clip(count, fewest, most)) for count in (1, *_FIRST_COUNTS)}
+        first = [1, *_FIRST_COUNTS, count_plain_components(self._clusterer.graph)]
+        counts = {int(np.clip(count, fewest, most)) for count in first}
         while counts:
             self.rate(counts, "fast")
             top, counts = max(self.ratings), set()
-            if self._ceiling(slack=0) == top:
+            if self._ceiling(slack=0) == top or not self.ratings[top].is_cut:
                 counts = {min(2 * top, most), min(4 * top, most)} - {top}
         while counts := self._between_leaders():
             self.rate(counts, "fast")
@@ -93,10 +99,16 @@ class CountSearch:
         return max(count for count, one in self.ratings.items() if one.modularity >= peak - slack)
 
     def _ranked(self) -> list[int]:
-        """The counts in the running, best first."""
-        ceiling = max(2, self._ceiling())
-        running = [count for count in sorted(self.ratings) if 1 < count <= ceiling]
-        return sorted(running or self.ratings, key=lambda count: -self.ratings[count].evidence)
+        """The counts in the running, best first.
+
+        Too few clusters would join components for nothing, and too many would pass the ceiling.
+        """
+        ratings = self.ratings
+        uncut = [count for count, rating in ratings.items() if not rating.is_cut]
+        fewest = max([2, *uncut])
+        fallback = [min((count for count in ratings if count >= fewest), default=1)]
+        running = [count for count in sorted(ratings) if fewest <= count <= self._ceiling()]
+        return sorted(running or fallback, key=lambda count: -ratings[count].evidence)
 
     def _between_leaders(self) -> set[int]:
         """The middles of the gaps beside the best counts, while those gaps matter."""

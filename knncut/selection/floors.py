@@ -45,6 +45,6 @@ def choose_floor(
         # With twice the rows that the floor needs, no packing of the copies can fail.
         is_reachable = np.minimum(copies, floor).sum() >= 2 * n_clusters * floor
         if is_reachable and np.bincount(tried[-1][1], copies).min() < floor:
-            floored = replace(problem, min_size=floor)
+            floored = problem.varied(min_size=floor)
             tried.append((floored, solve_multilevel(floored, settings)))
     return min(tried, key=lambda solved: score(solved[1]))

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from knncut.graph.graph import Graph
-from knncut.graph.per_row import UNLABELED, renumber
-from knncut.objectives.objective import Objective, default_objective
-from knncut.runtime.arrays import Flags, Floats, Integers
+from knncut.graph.per_row import UNLABELED
+from knncut.objectives.objective import Objective
+from knncut.runtime.arrays import Flags, Floats
 from knncut.runtime.checks import warn
 from knncut.selection.clustering import Clusterer, Wishes, check_feasible
-from knncut.selection.components import attach_fragments, group_components, without
+from knncut.selection.components import group_components, without
 from knncut.selection.count import CountSearch
-from knncut.selection.cut import Cut
+from knncut.selection.cut import Cut, build_cut
 from knncut.selection.floors import choose_floor, choose_fragments
 from knncut.selection.noise import check_has_lengths, find_outliers
 from knncut.selection.start import complete_start
@@ -106,34 +106,6 @@ def cut_graph(
         relaxed=_relaxed_per_row(cut, fragments, solution),
         history=solution.history,
         lower_bound=lower_bound,
-    )
-
-
-def build_cut(
-    graph: Graph,
-    labels: Integers,
-    objective: Objective | None = None,
-    min_size: float = 0,
-    noise: Flags | None = None,
-) -> Cut:
-    """The `Cut` for labels of the vertices, in which -1 marks whole components as fragments."""
-    canonical, objective = graph.canonical, objective or default_objective(graph)
-    fragments, labels = labels == UNLABELED, attach_fragments(canonical, labels)
-    if noise is not None:
-        fragments, labels = fragments & ~noise, np.where(noise, UNLABELED, labels)
-    labels, rows = renumber(labels), canonical.rows
-    value = objective.value(canonical.edges, rows.copies, labels)
-    sizes = np.bincount(labels + 1, rows.copies)[1:]
-    by_size = np.append(np.argsort(-sizes, kind="stable").argsort(), UNLABELED)
-    return Cut(
-        labels=rows.to_rows(by_size[labels]),
-        value=value,
-        graph=graph,
-        objective=objective.name,
-        method="multilevel",
-        fragments=rows.to_rows(fragments),
-        min_size=int(min_size) if min_size % 1 == 0 < min_size else min_size or 1,
-        solved_value=value,
     )
 
 

@@ -4,7 +4,6 @@ By the continuum limit, that cost depends on the size and the local dimension of
 It is measured here on balls, whose boundaries pay no heed to valleys.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +46,7 @@ def priced(problem: Problem, balance: float = 1.0) -> Problem:
     halving = best_of_ball * cut_per_mass * level.mass.sum() / n_clusters
     # Where slicing is free, any price above 0 evens the sizes.
     least = 1e-9 * level.degree.sum() / n_clusters or 1.0
-    return replace(problem, price=max(balance * _PRICE_SHARE * halving / np.log(2), least))
+    return problem.varied(price=max(balance * _PRICE_SHARE * halving / np.log(2), least))
 
 
 def measure_ball(level: Level, n_clusters: float) -> Ball:

@@ -7,8 +7,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import knncut
 from knncut.objectives.objective import OBJECTIVES
-from knncut.selection.separation import separations
-from knncut.solvers.problem import Problem
+from knncut.selection.separation import boundary_costs, halving_cost, quick_halving_costs, separations
+from knncut.solvers.problem import Problem, Settings
+from knncut.runtime.workers import Workers
 
 X, _ = blobs([150, 100, 80, 60], [[0, 0], [7, 0], [0, 7], [40, 40]])
 
@@ -121,6 +122,9 @@ def test_a_cap_limits_the_counts():
 def test_separation_follows_its_definition():
     edges = knncut.Graph(nx.barbell_graph(8, 0)).canonical.edges
     problem = Problem(edges, np.ones(16), OBJECTIVES["ratio"], 2)
-    found = separations(problem.level, edges.data, np.arange(16) // 8)
+    level, labels = problem.level, np.arange(16) // 8
+    outer = boundary_costs(level, edges.data, labels)
+    found = separations(quick_halving_costs(level, edges.data, labels), outer)
+    assert halving_cost(problem, edges.data, np.arange(8), Settings("fast", 0, Workers())) == 4
     # The cheapest halving takes 4 of a clique's 8 vertices, and the one bridge counts as two.
     np.testing.assert_allclose(found, (16 / 4) / (2 / 8))
