@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -70,20 +70,9 @@ class Problem:
         """The limits on a cluster's size, widened to allow for rounding."""
         return self.min_size * (1 - _ROUNDING), self.max_size * (1 + _ROUNDING)
 
-    def varied(
-        self,
-        *,
-        n_clusters: int | None = None,
-        min_size: float | None = None,
-        price: float | None = None,
-    ) -> Self:
-        """The problem with these changed. It shares the arrays that were derived from the graph."""
-        varied = replace(
-            self,
-            n_clusters=self.n_clusters if n_clusters is None else n_clusters,
-            min_size=self.min_size if min_size is None else min_size,
-            price=self.price if price is None else price,
-        )
+    def varied(self, **changes: Any) -> Self:
+        """The problem with another count, price or size limit. It shares the graph's arrays."""
+        varied = replace(self, **changes)
         vars(varied).update(degree=self.degree, mass=self.mass, level=self.level)
         return varied
 
