@@ -64,7 +64,7 @@ def check_feasible(graph: Canonical, n_clusters: int, wishes: Wishes) -> None:
         raise ValueError(f"Cannot make {n_clusters:,} clusters of {n_vertices:,} {unit}.")
     if wishes.has_limits:
         problem = Problem(graph.edges, graph.rows.copies, OBJECTIVES["ratio"], n_clusters)
-        check_size_limits(problem.varied(min_size=wishes.min_size, max_size=wishes.max_size))
+        check_size_limits(replace(problem, min_size=wishes.min_size, max_size=wishes.max_size))
 
 
 class Clusterer:
@@ -200,6 +200,8 @@ def _has_many_scraps(problem: Problem, labels: Integers) -> bool:
     is_small = masses < _SCRAP_SHARE * masses.mean()
     if is_small.sum() < many:
         return False
-    costs = (cost(level, level.edge_weight, labels) for cost in (quick_halving_costs, boundary_costs))
+    costs = (
+        cost(level, level.edge_weight, labels) for cost in (quick_halving_costs, boundary_costs)
+    )
     is_loose = separations(*costs) < _SCRAP_SEPARATION
     return bool(np.sum(is_small & is_loose | (masses < MIN_SHARE * masses.mean())) >= many)

@@ -49,7 +49,9 @@ class CountSearch:
     def best(self) -> int:
         """The count with the most evidence; 1 if that was tried and chance explains the others."""
         ranked = self._ranked()
-        strongest = nlargest(_CHECKED_COUNTS, [self.ratings[count] for count in ranked], key=lambda one: one.margin)
+        strongest = nlargest(
+            _CHECKED_COUNTS, [self.ratings[count] for count in ranked], key=lambda one: one.margin
+        )
         is_real = 1 not in self.ratings or any(map(self.judge.is_beyond_chance, strongest))
         return ranked[0] if is_real else 1
 

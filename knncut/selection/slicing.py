@@ -42,7 +42,9 @@ def priced(problem: Problem, balance: float = 1.0) -> Problem:
     cut_per_mass, conductance = measure_ball(level, n_clusters)
     mean_degree = max(1.0, len(level.indices) / problem.n_vertices)
     hardest = max(_MIN_RANDOM, 0.5 - _RANDOM_GAIN / np.sqrt(mean_degree))
-    best_of_ball = min(_BEST_OF_BALL + _SLOPE * conductance, hardest / max(conductance, hardest / 2))
+    best_of_ball = min(
+        _BEST_OF_BALL + _SLOPE * conductance, hardest / max(conductance, hardest / 2)
+    )
     halving = best_of_ball * cut_per_mass * level.mass.sum() / n_clusters
     # Where slicing is free, any price above 0 evens the sizes.
     least = 1e-9 * level.degree.sum() / n_clusters or 1.0
