@@ -5,15 +5,18 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy.special import gammaincc, gammaincinv
 
 from knncut.graph.canonical import Canonical
 from knncut.graph.geometry import Geometry, last_known
 from knncut.runtime.arrays import Flags, Floats, Integers
 
-# `noise=True` takes the lower of two thresholds. Each is the lowest that flags under 3% of Gaussian
-# groups in 2 to 100 columns. The first suits clusters of even density, and the second many columns.
+# Each of these thresholds is the lowest that flags under 3% of Gaussian groups in 2 to 100 columns.
+# The first suits clusters of even density, and the second many columns.
 _TIMES_TYPICAL_EXCESS = 4.3
 _LOG_DENSITY_DROP = 3.7
+# There is a haze if the sparse rows outnumber twice a Gaussian's by this share, and this many.
+_MIN_HAZE_SHARE, _MIN_HAZE_ROWS = 0.01, 20
 # A cluster stands alone if less than this share of its neighbours lies outside it. A patch of
 # uniform background that was made a cluster had 8%.
 _MAX_LEAK = 0.03
@@ -83,7 +86,11 @@ def find_outliers(canonical: Canonical, labels: Integers, noise: bool | float = 
 
     if noise is True:
         typical = np.median(excess[excess > 0]) if excess.max() > 0 else np.inf
-        threshold = min(_TIMES_TYPICAL_EXCESS * typical, _LOG_DENSITY_DROP * inverse_dimension)
+        threshold = min(
+            _TIMES_TYPICAL_EXCESS * typical,
+            _LOG_DENSITY_DROP * inverse_dimension,
+            _edge_of_haze(excess, 1 / inverse_dimension),
+        )
     else:
         farthest_first = np.argsort(-excess)
         weights = rows.copies[farthest_first]
@@ -93,6 +100,20 @@ def find_outliers(canonical: Canonical, labels: Integers, noise: bool | float = 
     is_noise = excess > np.maximum(threshold, least[clusters])
     score, usual = rows.to_rows(np.exp(excess)), rows.to_rows(np.exp(usual))
     return Outliers(score, usual, float(np.exp(threshold)), rows.to_rows(is_noise))
+
+
+def _edge_of_haze(excess: Floats, dimension: float) -> float:
+    """The excess past which vertices most outnumber a Gaussian's tail, or infinity without a haze.
+
+    A thick background is denser than the far tail of a clean cluster, so only its amount tells.
+    """
+    levels, shape = -np.sort(-excess[excess > 0]), dimension / 2
+    # A Gaussian's log density falls below its peak's by a gamma variable.
+    expected = len(excess) * gammaincc(shape, gammaincinv(shape, 0.5) + dimension * levels)
+    found = np.arange(len(levels))
+    if not (found - 2 * expected > max(_MIN_HAZE_SHARE * len(excess), _MIN_HAZE_ROWS)).any():
+        return np.inf
+    return levels[np.argmax(found - expected)]
 
 
 def _inverse_dimension(geometry: Geometry, vertices: Flags) -> float:

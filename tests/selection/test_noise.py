@@ -26,6 +26,13 @@ def test_a_haze_round_dense_clusters_is_noise():
     assert f1_score(truth, outliers(X, labels).is_noise) > 0.95
 
 
+def test_a_thick_haze_is_told_from_the_tails_of_gaussian_groups():
+    X, _ = blobs([500] * 3, [[0, 0], [12, 0], [6, 10]])
+    X = np.vstack([X, np.random.default_rng(1).uniform(-5, 17, (500, 2))])
+    labels = knncut.cluster(X, 3, noise=True).labels
+    assert f1_score(np.arange(2000) >= 1500, labels < 0) > 0.75
+
+
 @pytest.mark.parametrize("n_columns", [2, 5, 100])
 def test_clean_groups_keep_nearly_all_their_rows(n_columns):
     X, labels = blobs([700] * 3, 15 * np.eye(3, n_columns))
