@@ -26,28 +26,31 @@ source_of = {
 }
 documents = list(source_of)
 embeddings = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2").encode(documents)
+words = CountVectorizer(stop_words="english", token_pattern=r"\b[a-z]{4,}\b")
 
-recipes = {
-    # BERTopic's defaults, with a seed.
-    "UMAP and HDBSCAN": {"umap_model": UMAP(15, 5, "cosine", min_dist=0, random_state=0)},
-    # The graph is built from the embeddings themselves, so no reduction is needed.
-    "knncut": {
-        "umap_model": BaseDimensionalityReduction(),
-        "hdbscan_model": knncut.CutClustering("auto", metric="cosine"),
-    },
-}
+# BERTopic's defaults, with a seed.
+usual = BERTopic(
+    vectorizer_model=words, umap_model=UMAP(15, 5, "cosine", min_dist=0, random_state=0)
+)
+count = max(usual.fit(documents, embeddings).topics_) + 1
+
+# As many topics from knncut. It builds its graph from the embeddings, so no reduction is needed.
+ours = BERTopic(
+    vectorizer_model=words,
+    umap_model=BaseDimensionalityReduction(),
+    hdbscan_model=knncut.CutClustering(count, metric="cosine"),
+).fit(documents, embeddings)
+
 places = knncut.plot.layout(knncut.knn_graph(embeddings, metric="cosine"))
+colors = knncut.plot.colors(count)
 figure, axes = plt.subplots(1, 2, figsize=(15, 6), layout="constrained")
-for ax, (name, recipe) in zip(axes, recipes.items(), strict=True):
-    words = CountVectorizer(stop_words="english", token_pattern=r"\b[a-z]{4,}\b")
-    model = BERTopic(vectorizer_model=words, **recipe)
-    topics, _ = model.fit_transform(documents, embeddings)
-    score = metrics.adjusted_rand_score(list(source_of.values()), topics)
-    count, unplaced = max(topics) + 1, topics.count(-1) / len(topics)
+for ax, (name, model) in zip(
+    axes, {"UMAP and HDBSCAN": usual, "knncut": ours}.items(), strict=True
+):
+    score = metrics.adjusted_rand_score(list(source_of.values()), model.topics_)
+    unplaced = model.topics_.count(-1) / len(documents)
     print(title := f"{name}: {count} topics, {unplaced:.0%} in none, ARI {score:.2f}")
-
-    colors = knncut.plot.colors(count)
-    ax.scatter(*places.T, c=colors[topics], s=14, linewidths=0)
+    ax.scatter(*places.T, c=colors[model.topics_], s=14, linewidths=0)
     for topic in range(count):
         terms = ", ".join(term for term, _ in model.get_topic(topic)[:2])
         ax.scatter([], [], color=colors[topic], label=terms)
