@@ -205,7 +205,7 @@ def _add_features(add: Add) -> None:
 
 
 def _add_graph(add: Add) -> None:
-    add("--neighbors", type=_whole(1), metavar="K", help="neighbours of each row; default: 10")
+    add("--neighbors", type=_whole(1), metavar="K", help="default: 10, or 15 with categories")
     add("--metric", metavar="NAME", help="euclidean (default), cosine, manhattan, ...")
     add("--weights", choices=("gaussian", "binary"), help="binary counts every edge as 1")
     add("--weight", metavar="COLUMN", help="how much each row counts in a cluster's size")

@@ -20,7 +20,7 @@ from knncut.files.numbers import read_numbers
 from knncut.files.read import read_file
 from knncut.files.sheet import Sheet
 from knncut.files.source import ReadOptions
-from knncut.graph.build import knn_graph
+from knncut.graph.build import MIXED_K, knn_graph
 from knncut.graph.graph import Graph
 from knncut.points.encoding import Encoding, fit_encoding
 from knncut.runtime.arrays import Floats
@@ -50,8 +50,10 @@ class Dataset:
         return knn_graph(self.points, sample_weight=weights, n_jobs=args.jobs, **self.recipe(args))
 
     def recipe(self, args: Namespace) -> dict[str, Any]:
-        """The keyword arguments that were given for building a graph from the points."""
-        given = {"k": args.neighbors, "weights": args.weights, "metric": args.metric}
+        """The keyword arguments for building a graph from the points."""
+        is_mixed = isinstance(self.space, Encoding) and self.space.categories
+        k = args.neighbors or (MIXED_K if is_mixed else None)
+        given = {"k": k, "weights": args.weights, "metric": args.metric}
         return {name: value for name, value in given.items() if value and not self.supplied}
 
 

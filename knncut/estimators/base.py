@@ -67,7 +67,7 @@ class GraphEstimator(BaseEstimator):
         """Check X and build its graph. X is points, a matrix, a `Graph` or a networkx graph."""
         check_choice("affinity", self.affinity, AFFINITIES)
         check_choice("weights", self.weights, WEIGHTINGS)
-        if self.n_neighbors != "theory":
+        if self.n_neighbors not in ("theory", None):
             check_count("n_neighbors", self.n_neighbors)
         k = self._chosen("n_neighbors")
         if is_graph(X):
@@ -101,6 +101,7 @@ class GraphEstimator(BaseEstimator):
                 refuse_graph_as_points(X, "set n_neighbors to a number other than its default")
             with self._explained_for_sklearn(X):
                 index = Index(X, metric, workers=workers, mode=self.neighbors, copy=True)
+            k = self.n_neighbors
         graph = graph_of_index(
             index, k, self.weights, self.mutual, workers, metric=metric, sample_weight=counts
         )

@@ -121,7 +121,7 @@ class CutClustering(ClusterMixin, GraphEstimator):
     n_clusters : int or "auto"
         "auto" chooses the number as `scan` does. If the data shows no clusters, it warns and
         makes one.
-    n_neighbors : int or "theory"
+    n_neighbors : int or "theory", optional
         The k of `knn_graph`.
     affinity : {"nearest_neighbors", "precomputed", "precomputed_nearest_neighbors"}
         What X holds: points; a square matrix of similarities; or a square matrix of distances to
@@ -178,7 +178,7 @@ class CutClustering(ClusterMixin, GraphEstimator):
         self,
         n_clusters: int | Literal["auto"] = 2,
         *,
-        n_neighbors: NeighborCount = 10,
+        n_neighbors: NeighborCount = None,
         affinity: str = "nearest_neighbors",
         balance: float = 1.0,
         objective: str | None = None,

@@ -25,6 +25,8 @@ from knncut.runtime.workers import Workers, blocks
 NeighborCount = int | Literal["theory"] | None
 
 DEFAULT_K = 10
+# Categories leave thin places inside a group, and a few more neighbours reach across them.
+MIXED_K = 15
 
 _BYTES_PER_NEIGHBOR = 56
 
@@ -51,7 +53,7 @@ def knn_graph(
     X : array, data frame, sparse matrix or Dask array of shape (n_rows, n_columns)
         The points. They are never changed. Large arrays, memory-mapped ones too, are read in
         blocks, and a Dask array is searched on the current scheduler or client.
-    k : int or "theory", default 10
+    k : int or "theory", default 10, or 15 for a frame with categories
         The number of neighbours, the point itself not counted. "theory" is (ln n)² / 2 for n
         distinct rows, which grows fast enough for cuts to converge; see `knncut.continuum`.
     weights : {"gaussian", "binary"}
@@ -260,7 +262,8 @@ def _check_k(k: Any) -> None:
 def _fit_k(wanted: NeighborCount, index: Index | DistanceIndex) -> int:
     """The number of neighbours to search for, within what the data and the memory allow."""
     n_points = index.n_points
-    k = theory_k(n_points) if isinstance(wanted, str) else int(wanted or DEFAULT_K)
+    default = MIXED_K if isinstance(index, Index) and index.encoding else DEFAULT_K
+    k = theory_k(n_points) if isinstance(wanted, str) else int(wanted or default)
     if isinstance(index, DistanceIndex) and (n_listed := index.n_listed) < min(k, n_points - 1):
         if wanted is not None:
             raise ValueError(

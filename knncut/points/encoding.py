@@ -27,8 +27,8 @@ _SAMPLE_ROWS = 50_000
 _COARSE_STEP, _MAX_STEP = 0.2, 2
 _FAR_SCORE = 10
 # Rows lie thinner midway between two values, so that a cut which runs near there takes that line.
-# Of 0 to 0.7 on the tuning tables, 0.2 to 0.35 did best; from 0.5 the layers come back.
-_TAPER = 0.25
+# On the tuning tables, 0 blurred such lines, and from 0.25 cuts began to follow the layers.
+_TAPER = 0.1
 _LEVELS_SHOWN = 3
 _ARRAYS = ("centre", "spread", "places", "step")
 

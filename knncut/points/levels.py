@@ -12,10 +12,9 @@ from knncut.points.frames import MISSING
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.blas import single_threaded_blas
 
-# These were chosen on 25 tables, apart from the test tables of `benchmarks/tables.py`. Nearby
-# values score within .02 in mean adjusted Rand index, but a step under 2 leaves gaps.
-_MIN_COVARIANCE = 0.033
-_WEAK_COVARIANCE = 0.5  # weaker directions are no shorter than one of this
+# Chosen on 32 tables, apart from the test tables of `benchmarks/tables.py`. Nearby values score
+# within .03 in mean adjusted Rand index, but a step under 2 leaves gaps.
+_MIN_COVARIANCE = 0.04  # weaker directions are dropped, or else count as one of this strength
 _FADING = 0.25  # a direction's length goes with this power of its covariance
 _STEP = 2.4  # in standard deviations; two equally common levels lie 2 apart
 _OVERLAP = 1.5  # blends the levels of an unrelated column, which would else pass for clusters
@@ -43,7 +42,7 @@ def place_levels(codes: Integers, n_levels: list[int], numbers: Floats) -> tuple
         covariance = _covariance(indicators, numbers)
         strength, directions = _shared_directions(covariance, blocks)
     n_kept = max(np.sum(strength > _MIN_COVARIANCE), _MIN_DIMENSIONS)
-    strength = np.maximum(strength[:n_kept], _WEAK_COVARIANCE)
+    strength = np.maximum(strength[:n_kept], _MIN_COVARIANCE)
     lengths = (strength / strength.max(initial=1)) ** _FADING
     places = directions[:, :n_kept] * lengths
 

@@ -162,6 +162,8 @@ def test_a_frame_with_categories_predicts_its_own_rows():
     frame = pd.DataFrame({"x": X[:, 0], "kind": np.array(["a", "a", "b"])[TRUTH]})
     model = CutClustering(3).fit(frame)
     assert np.mean(model.labels_ == TRUTH) > 0.95
+    assert (model.labels_ == knncut.cluster(frame, 3).labels).all()
+    assert (model.graph_.k, CutClustering(3, n_neighbors=10).fit(frame).graph_.k) == (15, 10)
     assert (model.predict(frame[::-1]) == model.labels_[::-1]).all()
     with pytest.warns(knncut.KnncutWarning, match="'kind'.*not seen"):
         assert model.predict(pd.DataFrame({"x": [6.0], "kind": ["c"]})).tolist() == [1]

@@ -12,7 +12,7 @@ import knncut
 from knncut.neighbors.regions import search_region
 from knncut.points import dask_rows, large
 
-pytestmark = pytest.mark.filterwarnings("ignore:Components under")
+pytestmark = pytest.mark.filterwarnings("ignore:Small components")
 
 
 @pytest.fixture(scope="module")
