@@ -1,14 +1,12 @@
 """The balanced cut that keeps labelled vertices in their classes."""
 
-from functools import partial
-
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from knncut.learning.centering import center, margins, one_hot
 from knncut.learning.laplace import interpolate
+from knncut.learning.overlap import soft_scores
 from knncut.learning.task import Task
-from knncut.learning.validation import draw_folds, without_labels
 from knncut.objectives.objective import Objective
 from knncut.runtime.arrays import Floats, Integers
 from knncut.selection.slicing import priced
@@ -21,51 +19,23 @@ from knncut.solvers.problem import Problem, Settings
 _TRUST = 1.5
 # Each further label a class adds this much mass to every cluster, so that balance matters less.
 _BALLAST_PER_LABEL, _MAX_BALLAST = 0.1, 10
-# Fidelity weights to try, in mean degrees, once each class has this many labels on average.
-# Overlapping moons and Gaussians did best between 0.1 and 0.03.
-_FIDELITIES, _MIN_LABELS_TO_VALIDATE = (np.inf, 0.4, 0.12, 0.04), 10
-_ENOUGH_HELD_OUT = 300
 
 
 def seeded_cut(
     task: Task, objective: Objective, settings: Settings, shares: Floats | None = None
 ) -> Integers:
     """The class of each vertex. `shares` are the classes' proportions, if they are known."""
-    given, fidelity = task.votes.argmax(axis=1), _choose_fidelity(task, settings)
-    scores = center(task, task.for_each_class(interpolate(task, fidelity, settings.workers)))
-    labels = scores.argmax(axis=1)
-    if np.isinf(fidelity):
-        labels[task.labeled] = given[task.labeled]
+    given, soft = task.votes.argmax(axis=1), soft_scores(task, settings.seed, settings.workers)
+    if soft is None:
+        scores = center(task, task.for_each_class(interpolate(task, np.inf, settings.workers)))
+        labels = np.where(task.labeled, given, scores.argmax(axis=1))
+    else:
+        scores, labels = soft, soft.argmax(axis=1)
     # Where classes overlap, a cut would follow chance gaps between the points.
-    if np.isinf(fidelity) or shares is not None:
+    if soft is None or shares is not None:
         problem = Problem(task.edges, task.copies, objective, task.n_classes)
         labels = _improve(task, problem, scores, labels, shares, settings)
     return np.where(task.labeled, given, labels)
-
-
-def _choose_fidelity(task: Task, settings: Settings) -> float:
-    """The fidelity weight that best predicts held-out labels; finite where classes overlap."""
-    if task.labeled.sum() < _MIN_LABELS_TO_VALIDATE * task.n_classes or not task.edges.nnz:
-        return np.inf
-    folds = draw_folds(task, settings.seed, _ENOUGH_HELD_OUT)
-    rests, held_out = [without_labels(task, fold) for fold in folds], np.concatenate(folds)
-    truth = task.for_each_class(task.targets[held_out])
-    truth -= truth.sum(axis=0) / max(len(truth), 1)
-
-    def agreement(fidelity: float) -> float:
-        """The cosine between the held-out labels and their scores, which ignores the contrast."""
-        solve = partial(interpolate, fidelity=fidelity, workers=settings.workers, tolerance=1e-2)
-        parts = zip(map(solve, rests), folds, strict=True)
-        scores = np.vstack([task.for_each_class(u[fold] - u.mean(axis=0)) for u, fold in parts])
-        scores -= scores.sum(axis=0) / max(len(scores), 1)
-        return float(np.vdot(scores, truth) / (np.linalg.norm(scores) or 1))
-
-    best, highest = np.inf, -np.inf
-    for fidelity in np.multiply(_FIDELITIES, task.degree.mean()):
-        if (found := agreement(fidelity)) <= highest:
-            break
-        best, highest = fidelity, found
-    return best
 
 
 def _improve(

@@ -58,6 +58,14 @@ def test_more_labels_help_where_classes_overlap():
     assert many < min(0.97 * harmonic, 1.03 * min(nearest))
 
 
+def test_a_rare_class_that_overlaps_takes_no_more_than_it_should():
+    X, truth = blobs([2700, 300], [[0, 0, 0], [2.2, 0, 0]])
+    known = np.arange(3000) % 5 == 0
+    found = knncut.SeededCutClassifier().fit(X, np.where(known, truth, -1)).transduction_
+    best_possible = X[:, 0] > 1.1 + np.log(9) / 2.2
+    assert np.mean(found != truth) < 1.15 * np.mean(best_possible != truth)
+
+
 def test_unequal_classes_keep_their_sizes():
     X, truth = blobs([2000, 600, 200], [[0, 0], [5.5, 0], [0, 5.5]])
     assert accuracy(knncut.SeededCutClassifier(), knncut.knn_graph(X), truth, 1) > 0.98
