@@ -12,7 +12,7 @@ from sklearn.semi_supervised import LabelSpreading
 
 import knncut
 
-KNN_GRID = (5, 9, 15, 23, 35, 55, 85, 131, 201)
+KNN_GRID = (1, 3, 5, 9, 15, 23, 35, 55, 85, 131, 201)
 # The classifier's defaults: 1 / gamma², and the draws behind its deviations.
 _SHARPNESS, _N_DRAWS = 4, 16
 
@@ -23,29 +23,36 @@ def label_spreading(X: Any, y: np.ndarray) -> np.ndarray:
     return model.fit(X, y).transduction_
 
 
-def graphlearning(method: str, graph: knncut.Graph, y: np.ndarray, **options: Any) -> np.ndarray:
+def graphlearning(method: str, graph: knncut.Graph, y: np.ndarray) -> np.ndarray:
     """One of GraphLearning's classifiers."""
     from graphlearning import ssl
 
-    model = getattr(ssl, method)(sparse.csr_matrix(graph.adjacency), **options)
+    model = getattr(ssl, method)(sparse.csr_matrix(graph.adjacency))
     return model.fit_predict(np.flatnonzero(y >= 0), y[y >= 0])
 
 
-def best_k(X: np.ndarray, y: np.ndarray, n_held_out: int = 4000) -> int:
-    """The k of the grid whose vote best predicts labels that are left out one at a time."""
-    index = NearestNeighbors(n_neighbors=1 + max(KNN_GRID), n_jobs=-1).fit(X)
-    nearest = y[index.kneighbors(X[:n_held_out], return_distance=False)[:, 1:]]
-    rows, votes, hits = np.arange(len(nearest)), np.zeros((len(nearest), y.max() + 1)), {}
+def _errors_of_votes(nearest: np.ndarray, truth: np.ndarray) -> list[float]:
+    """For each k of the grid, the error of a vote of the first k labels in each row."""
+    rows, votes, errors = np.arange(len(nearest)), np.zeros((len(nearest), nearest.max() + 1)), []
     for k, column in enumerate(nearest.T, start=1):
         votes[rows, column] += 1
         if k in KNN_GRID:
-            hits[k] = np.sum(votes.argmax(axis=1) == y[:n_held_out])
-    return max(hits, key=hits.get)
+            errors.append(np.mean(votes.argmax(axis=1) != truth))
+    return errors
 
 
-def knn_denoise(X: np.ndarray, y: np.ndarray, k: int | None) -> np.ndarray:
-    """Each row's class by a vote of k rows, or of the best number."""
-    return KNeighborsClassifier(k or best_k(X, y), n_jobs=-1).fit(X, y).predict(X)
+def knn_errors(X: np.ndarray, y: np.ndarray, queries: np.ndarray, truth: np.ndarray) -> list[float]:
+    """The error of a k-NN classifier at each k of the grid, up to the number of rows."""
+    index = NearestNeighbors(n_neighbors=min(max(KNN_GRID), len(X)), n_jobs=-1).fit(X)
+    return _errors_of_votes(y[index.kneighbors(queries, return_distance=False)], truth)
+
+
+def knn_denoise(X: np.ndarray, y: np.ndarray, n_held_out: int = 4000) -> np.ndarray:
+    """Each row's class by a vote of as many rows as best predict labels left out one at a time."""
+    index = NearestNeighbors(n_neighbors=1 + max(KNN_GRID), n_jobs=-1).fit(X)
+    nearest = y[index.kneighbors(X[:n_held_out], return_distance=False)[:, 1:]]
+    k = KNN_GRID[np.argmin(_errors_of_votes(nearest, y[:n_held_out]))]
+    return KNeighborsClassifier(k, n_jobs=-1).fit(X, y).predict(X)
 
 
 def _factorize(matrix: sparse.sparray) -> Any:

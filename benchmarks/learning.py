@@ -1,50 +1,25 @@
-"""The classifiers' accuracy, beside GraphLearning and k-NN, on the same graphs.
+"""The classifiers beside GraphLearning, a tuned k-NN classifier and direct solves."""
 
-Run ``python -m benchmarks.learning DATA [--sections ...] [--sets ...] [--labels ...]``. DATA holds
-``points/{optdigits,usps,pendigits,mnist}.npz``, each with arrays X and y. Accuracy is on the
-unlabelled rows, times are wall-clock seconds with the graph given, and both are means over draws.
-"""
-
-import argparse
-import multiprocessing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.datasets import make_blobs, make_moons
-from sklearn.neighbors import NearestNeighbors
 
 import knncut
-from benchmarks.data import Data
+from benchmarks.data import Data, Labelled
 from benchmarks.label_peers import (
-    KNN_GRID,
     classify_by_lu,
     graphlearning,
     knn_denoise,
+    knn_errors,
     probit_by_lu,
 )
 from benchmarks.measure import duration, markdown, timed
 
-Learner = Callable[[knncut.Graph, np.ndarray], np.ndarray]
-
-
-@cache
-def load(data: Path, name: str, graphs: Path | None) -> tuple[knncut.Graph, np.ndarray]:
-    """A set's 10-NN graph and classes. "NAME-unequal" thins the classes to sizes 1 : 2 : … : 10."""
-    X, truth = Data(data).points(name.removesuffix("-unequal"))
-    truth = truth.astype(int)
-    if name.endswith("-unequal"):
-        rng, unit = np.random.default_rng(7), np.bincount(truth).min() // 10
-        members = (np.flatnonzero(truth == digit) for digit in rng.permutation(10))
-        kept = [rng.choice(rows, unit * size, False) for size, rows in enumerate(members, 1)]
-        X, truth = X[np.concatenate(kept)], truth[np.concatenate(kept)]
-    if graphs is None:
-        return knncut.knn_graph(X), truth
-    if not (file := graphs / f"{name}.knng").exists():
-        knncut.knn_graph(X).save(file)
-    return knncut.Graph.load(file), truth
+_SEEDS = range(100, 105)
+_FLIPPED = 0.2
 
 
 def some_labels(truth: np.ndarray, per_class: int, seed: int) -> np.ndarray:
@@ -56,156 +31,169 @@ def some_labels(truth: np.ndarray, per_class: int, seed: int) -> np.ndarray:
     return y
 
 
-def ours(model: Any) -> Learner:
-    """One of this package's classifiers."""
+def wrong_labels(truth: np.ndarray, seed: int) -> np.ndarray:
+    """The classes, with a fifth of the rows given one of the others."""
+    rng, n_classes = np.random.default_rng([seed, 2]), truth.max() + 1
+    shifts = (rng.random(len(truth)) < _FLIPPED) * rng.integers(1, n_classes, len(truth))
+    return (truth + shifts) % n_classes
+
+
+@cache
+def _digits(data: Data, name: str, unequal: bool = False) -> tuple[knncut.Graph, np.ndarray]:
+    """A set's graph and classes. If `unequal`, the classes are thinned to sizes 1 : 2 : … : 10."""
+    X, truth = data.points(name)
+    if unequal:
+        rng, unit = np.random.default_rng(7), np.bincount(truth).min() // 10
+        members = (np.flatnonzero(truth == digit) for digit in rng.permutation(10))
+        kept = [rng.choice(rows, unit * size, False) for size, rows in enumerate(members, 1)]
+        X, truth = X[np.concatenate(kept)], truth[np.concatenate(kept)]
+    return knncut.knn_graph(X), truth
+
+
+def _fitted(model: Any) -> Callable[[knncut.Graph, np.ndarray], np.ndarray]:
     return lambda graph, y: model.fit(graph, y).transduction_
 
 
-def limited(seconds: float, learner: Learner, *arguments: Any) -> tuple[Any, float]:
-    """`timed` in a child process, since GraphLearning can hang on a disconnected graph."""
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(
-        target=lambda: sender.send(timed(learner, *arguments))
-    )
-    child.start()
-    outcome = receiver.recv() if receiver.poll(seconds) else (None, seconds)
-    child.kill()
-    child.join()
-    return outcome
+def _accuracy(found: np.ndarray, truth: np.ndarray, y: np.ndarray) -> float:
+    return np.mean((found == truth)[y < 0])
 
 
-def cases(options: Any, labels: list[int]) -> Iterator[tuple[str, Any, np.ndarray, list[Any]]]:
-    """A title, a graph, its classes, and draws of labels."""
-    for name in options.sets:
-        graph, truth = load(options.data, name, options.graphs)
-        seeds = range(options.first_draw, options.first_draw + options.draws)
-        for per_class in options.labels or labels:
-            draws = [some_labels(truth, per_class, seed) for seed in seeds]
-            yield f"{name}, {per_class} a class", graph, truth, draws
+def _means(draws: list[Any], digits: int = 3) -> list[str]:
+    return [f"{mean:.{digits}f}".removeprefix("0") for mean in np.mean(draws, axis=0)]
 
 
-def compare(options: Any, case: tuple[Any, ...], learners: dict[str, Learner]) -> None:
-    """Print each learner's accuracy and time. Those that are partials are GraphLearning's."""
-    import graphlearning  # noqa: F401  (so that no child pays for the import)
-
-    title, graph, truth, draws = case
-    graph.adjacency.sum()
-    for name, learner in learners.items():
-        if options.only and name not in options.only:
-            continue
-        run = partial(limited, options.limit) if isinstance(learner, partial) else timed
-        scores = []
-        for y in draws:
-            found, seconds = run(learner, graph, y)
-            if found is None:
-                print(f"{title:32} {name:14} stopped after {seconds:g} s", flush=True)
-                break
-            scores.append((np.mean((found == truth)[y < 0]), seconds))
-        else:
-            accuracy, seconds = np.mean(scores, axis=0)
-            print(f"{title:32} {name:14} {accuracy:.4f} {seconds:8.3f} s", flush=True)
-
-
-def seeded(options: Any) -> None:
-    """The seeded cut against Poisson and Laplace learning, and PoissonMBO told the proportions."""
-    for case in cases(options, [1, 3, 5, 100]):
-        shares = np.bincount(case[2]) / len(case[2])
-        learners = {
-            "seeded": ours(knncut.SeededCutClassifier()),
-            "seeded-told": ours(knncut.SeededCutClassifier(proportions=shares)),
-            "poisson": partial(graphlearning, "poisson"),
-            "laplace": partial(graphlearning, "laplace"),
-            "mbo": partial(graphlearning, "poisson_mbo", class_priors=shares),
-        }
-        compare(options, case, learners)
+def few_labels(data: Data) -> str:
+    """Accuracy on the unlabelled rows of the digit sets."""
+    learners = {
+        "Seeded cut": _fitted(knncut.SeededCutClassifier()),
+        "p-Laplacian": _fitted(knncut.PLaplaceClassifier()),
+        "Bayesian": _fitted(knncut.BayesianGraphClassifier()),
+        "Poisson learning": partial(graphlearning, "poisson"),
+        "Laplace learning": partial(graphlearning, "laplace"),
+    }
+    rows = []
+    for name, unequal in [
+        ("optdigits", False),
+        ("optdigits", True),
+        ("usps", False),
+        ("usps", True),
+        ("mnist", False),
+    ]:
+        graph, truth = _digits(data, name, unequal)
+        for per_class in (1,) if name == "mnist" else (1, 5, 100):
+            draws = [
+                [_accuracy(learn(graph, y), truth, y) for learn in learners.values()]
+                for y in (some_labels(truth, per_class, seed) for seed in _SEEDS)
+            ]
+            rows.append([name + ", unequal" * unequal, per_class, *_means(draws)])
+    return markdown(["Data", "Labels a class", *learners], rows)
 
 
-def plaplace(options: Any) -> None:
-    """GraphLearning has the same problem at p = 2. Its other p are the game-theoretic equation."""
-    for case in cases(options, [5]):
-        learners = {
-            "p=2-plain": ours(knncut.PLaplaceClassifier(center=False)),
-            "laplace": partial(graphlearning, "laplace"),
-            "p=2": ours(knncut.PLaplaceClassifier()),
-            "p=3": ours(knncut.PLaplaceClassifier(p=3)),
-            "game-p=3": partial(graphlearning, "plaplace", p=3),
-        }
-        compare(options, case, learners)
+def _wave(n_rows: int, seed: int) -> Labelled:
+    X = np.random.default_rng(seed).random((n_rows, 2))
+    return X, 1 * (X[:, 1] > 0.5 + 0.2 * np.sin(9 * X[:, 0]))
 
 
-def shape(name: str, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Points and their clean classes."""
-    if name == "moons":
-        return make_moons(n, noise=0.15, random_state=int(rng.integers(2**31)))
-    X = rng.random((n, 2 if name == "wave" else 3))
-    if name == "wave":
-        return X, 1 * (X[:, 1] > 0.5 + 0.2 * np.sin(9 * X[:, 0]))
+def _ball(n_rows: int, seed: int) -> Labelled:
+    X = np.random.default_rng(seed).random((n_rows, 3))
     return X, 1 * (np.linalg.norm(X - 0.5, axis=1) < 0.45)
 
 
-def tv(options: Any) -> None:
-    """100,000 points with a fifth of the labels flipped. k-NN's k is tuned on the clean labels."""
-    for name in options.shapes:
-        rows = []
-        for seed in range(options.first_draw, options.first_draw + options.draws):
-            rng = np.random.default_rng([seed, 2])
-            (X, truth), (new, new_truth) = shape(name, 100_000, rng), shape(name, 20_000, rng)
-            y = truth ^ (rng.random(len(X)) < 0.2)
-            model = knncut.TVClassifier(options.tv_neighbors, weights=options.tv_weights).fit(X, y)
-            index = NearestNeighbors(n_neighbors=max(KNN_GRID), n_jobs=-1).fit(X)
-            row = []
-            for points, clean in ((X, truth), (new, new_truth)):
-                nearest = y.astype(np.int8)[index.kneighbors(points, return_distance=False)]
-                errors = [np.mean((nearest[:, :k].mean(axis=1) > 0.5) != clean) for k in KNN_GRID]
-                found = model.transduction_ if points is X else model.predict(points)
-                row += [np.mean(found != clean), min(errors)]
-            rows.append(row)
-        print(
-            "{:6} error: fitted rows {:.4f} (k-NN {:.4f}), new points {:.4f} (k-NN {:.4f})".format(
-                name, *np.mean(rows, axis=0)
-            ),
-            flush=True,
-        )
+def _moons(noise: float, n_rows: int, seed: int) -> Labelled:
+    return make_moons(n_rows, noise=noise, random_state=seed)
 
 
-def bayesian(options: Any) -> None:
-    """The MAP with its uncertainty, under each kind of noise."""
-    for case in cases(options, [1, 5, 100]):
-        learners = {
-            noise: ours(knncut.BayesianGraphClassifier(noise=noise))
-            for noise in ("gaussian", "probit")
-        }
-        compare(options, case, learners)
+def _gaussians(
+    n_classes: int, n_columns: int, n_rows: int, seed: int, shares: Any = None
+) -> Labelled:
+    """Unit Gaussians whose centres are all 2.5 apart."""
+    rng = np.random.default_rng(seed)
+    truth = rng.choice(n_classes, n_rows, p=shares)
+    return np.eye(n_columns)[truth] * 2.5 / 2**0.5 + rng.normal(size=(n_rows, n_columns)), truth
 
 
-def suggest(options: Any) -> None:
-    """Accuracy after 30 more labels, suggested in one batch or drawn at random."""
-    for title, graph, truth, draws in cases(options, [1]):
-        model, rows = knncut.BayesianGraphClassifier(), []
-        for seed, y in enumerate(draws, options.first_draw):
-            row = [np.mean((model.fit(graph, y).transduction_ == truth)[y < 0])]
-            suggested = model.suggest(30)
+def overlapping(data: Data) -> str:
+    """The seeded cut's error on the unlabelled rows, as the labels grow in number."""
+    shapes = {
+        "Moons, noise 0.3": partial(_moons, 0.3),
+        "2 Gaussians in 2-D": partial(_gaussians, 2, 2),
+        "4 Gaussians in 8-D": partial(_gaussians, 4, 8),
+        "3 Gaussians in 5-D, sizes 7 : 2 : 1": partial(_gaussians, 3, 5, shares=(0.7, 0.2, 0.1)),
+    }
+    budgets, rows = (100, 500, 2500), []
+    for name, shape in shapes.items():
+        errors = {budget: [] for budget in budgets}
+        for seed in _SEEDS:
+            X, truth = shape(10_000, seed)
+            graph = knncut.knn_graph(X)
+            for budget in budgets:
+                y = np.where(np.arange(len(X)) < budget, truth, -1)
+                found = knncut.SeededCutClassifier().fit(graph, y).transduction_
+                peer = knn_errors(X[y >= 0], y[y >= 0], X[y < 0], truth[y < 0])
+                errors[budget].append([1 - _accuracy(found, truth, y), *peer])
+        rows.append([name, *map(_against_best, errors.values())])
+    return markdown(["Data", *(f"{budget:,} labels" for budget in budgets)], rows)
+
+
+def noisy_labels(data: Data) -> str:
+    """`TVClassifier`'s errors against the clean classes. The last fifth of the rows are new."""
+
+    def shuffled(name: str, seed: int) -> Labelled:
+        X, truth = data.points(name)
+        order = np.random.default_rng(seed).permutation(len(X))
+        return X[order], truth[order]
+
+    sets = {
+        "Wave in 2-D": partial(_wave, 25_000),
+        "Ball in 3-D": partial(_ball, 25_000),
+        "Moons, noise 0.15": partial(_moons, 0.15, 25_000),
+        "4 Gaussians in 8-D": partial(_gaussians, 4, 8, 10_000),
+        **{name: partial(shuffled, name) for name in ("optdigits", "pendigits", "usps")},
+    }
+    rows = []
+    for name, draw in sets.items():
+        on_new, on_fitted = [], []
+        for seed in _SEEDS[:3]:
+            points, classes = draw(seed)
+            (X, new), (truth, new_truth) = (
+                np.split(a, [len(a) * 4 // 5]) for a in (points, classes)
+            )
+            model = knncut.TVClassifier().fit(X, y := wrong_labels(truth, seed))
+            on_new.append([1 - model.score(new, new_truth), *knn_errors(X, y, new, new_truth)])
+            on_fitted.append([np.mean(model.transduction_ != truth), *knn_errors(X, y, X, truth)])
+        rows.append([name, f"{len(X):,}", _against_best(on_new), _against_best(on_fitted)])
+    return markdown(["Data", "Fitted rows", "Error on new points", "On the fitted rows"], rows)
+
+
+def _against_best(errors: list[list[float]]) -> str:
+    """Our mean error, which is the first column, and the lowest mean of the others."""
+    ours, *peers = _means(errors, 4)
+    return f"{ours}; {min(peers, key=float)}"
+
+
+def suggestions(data: Data) -> str:
+    """Accuracy from one label a class, and after 30 more that are suggested or drawn at random."""
+    model, rows = knncut.BayesianGraphClassifier(), []
+    for name in ("optdigits", "usps"):
+        (graph, truth), draws = _digits(data, name), []
+        for seed in _SEEDS:
+            y = some_labels(truth, 1, seed)
+            draws.append([_accuracy(model.fit(graph, y).transduction_, truth, y)])
             random = np.random.default_rng([seed, 3]).choice(np.flatnonzero(y < 0), 30, False)
-            for extra in (suggested, random):
+            for extra in (model.suggest(30), random):
                 more = y.copy()
                 more[extra] = truth[extra]
-                row.append(np.mean((model.fit(graph, more).transduction_ == truth)[more < 0]))
-            rows.append(row)
-        print(
-            "{:32} before {:.4f}, suggested {:.4f}, random {:.4f}".format(
-                title, *np.mean(rows, axis=0)
-            ),
-            flush=True,
-        )
+                draws[-1].append(_accuracy(model.fit(graph, more).transduction_, truth, more))
+        rows.append([name, *_means(draws)])
+    return markdown(["Data", "Before", "Suggested", "Random"], rows)
 
 
-def growth(data: Data, scale: float = 1.0) -> str:
-    """A table of the slower learners' times at two sizes, and their peers' at one."""
+def growth(data: Data) -> str:
+    """The slower learners' times at two sizes, and their peers' at the smaller."""
 
     def denoising(n_rows: int) -> tuple[Any, ...]:
         X, truth = make_blobs(n_rows, 3, centers=2, cluster_std=3, random_state=3)
-        y = truth ^ (np.random.default_rng(3).random(n_rows) < 0.2)
-        return knncut.TVClassifier(), partial(knn_denoise, k=None), X, y
+        return knncut.TVClassifier(), knn_denoise, X, wrong_labels(truth, 3)
 
     def posterior(noise: str, n_classes: int, spread: float, n_rows: int) -> tuple[Any, ...]:
         X, truth = make_blobs(n_rows, 3, centers=n_classes, cluster_std=spread, random_state=3)
@@ -221,42 +209,10 @@ def growth(data: Data, scale: float = 1.0) -> str:
         ),
     }
     rows = []
-    for (name, peer_name, size), prepare in jobs.items():
-        model, peer, *small = prepare(n_rows := int(scale * size))
+    for (name, peer_name, n_rows), prepare in jobs.items():
+        model, peer, *small = prepare(n_rows)
         seconds, peer_seconds = timed(model.fit, *small, repeats=3)[1], timed(peer, *small)[1]
         ratio = timed(model.fit, *prepare(10 * n_rows)[2:])[1] / seconds
         against = f"{peer_name}: {duration(peer_seconds)}"
         rows.append([name, f"{n_rows:,}", duration(seconds), against, f"{ratio:.0f}×"])
     return markdown(["In 3-D", "Rows", "Time", "Peer", "Ten times the rows"], rows)
-
-
-SECTIONS = {"learners": growth}
-_ACCURACIES = {section.__name__: section for section in (seeded, plaplace, tv, bayesian, suggest)}
-
-
-def main() -> None:
-    """Run the chosen sections."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--sections", nargs="+", choices=_ACCURACIES, default=list(_ACCURACIES))
-    parser.add_argument("--sets", nargs="+", default=["optdigits", "usps", "mnist"])
-    parser.add_argument("--shapes", nargs="+", default=["wave", "ball", "moons"])
-    parser.add_argument("--tv-neighbors", type=int, default=10)
-    parser.add_argument("--tv-weights", default="gaussian")
-    parser.add_argument("--labels", nargs="+", type=int, help="labels for each class")
-    parser.add_argument("--only", nargs="+", help="the learners to run, by their printed names")
-    parser.add_argument("--draws", type=int, default=10)
-    parser.add_argument("--first-draw", type=int, default=0)
-    parser.add_argument("--limit", type=float, default=120, help="seconds for a peer's fit")
-    parser.add_argument("--graphs", type=Path, help="a folder that keeps graphs between runs")
-    options = parser.parse_args()
-
-    X, y = make_moons(2000, noise=0.1, random_state=0)
-    for kind in ("SeededCut", "TV", "PLaplace", "BayesianGraph"):
-        getattr(knncut, f"{kind}Classifier")().fit(X, np.where(np.arange(2000) % 2, y, -1))
-    for name in options.sections:
-        _ACCURACIES[name](options)
-
-
-if __name__ == "__main__":
-    main()

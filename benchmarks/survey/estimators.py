@@ -13,14 +13,13 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import knncut
 from benchmarks import label_peers
-from benchmarks.learning import some_labels
+from benchmarks.learning import some_labels, wrong_labels
 from benchmarks.survey.clustering import INPUTS, LARGE, PEERS, SMALL
 from benchmarks.survey.race import Calls, Race
 from regression import FourierClassifier
 
 TWO, TEN, MANY = "2 clusters in 3-D", "10 clusters in 8-D", "200 clusters in 3-D"
 _LABELS_PER_CLASS = 3
-_FLIPPED = 0.2
 _FITTED_ROWS = 20_000
 _TEST_ROWS = 5_000
 
@@ -72,11 +71,10 @@ def _posterior(n_rows: int) -> Calls:
 
 def _denoise(n_rows: int) -> Calls:
     X, truth, _ = INPUTS[TEN](n_rows)
-    rng = np.random.default_rng(3)
-    y = (truth + (rng.random(n_rows) < _FLIPPED) * rng.integers(1, 10, n_rows)) % 10
+    y = wrong_labels(truth, 3)
     return Calls(
         lambda: knncut.TVClassifier().fit(X, y).transduction_,
-        partial(label_peers.knn_denoise, X, y, None),
+        partial(label_peers.knn_denoise, X, y),
         _accuracy(truth),
     )
 
