@@ -119,13 +119,6 @@ def count_lanes(typing: Any, mask: Any) -> Any:
 
 
 @intrinsic
-def lane_of(typing: Any, vector: Any, lane: Any) -> Any:
-    """vector[lane]."""
-    signature = vector.dtype(vector, types.int64)
-    return signature, lambda _, builder, __, values: builder.extract_element(*values)
-
-
-@intrinsic
 def doubled(typing: Any, vector: Any) -> Any:
     """A vector of floats in double precision."""
     result = Vector(types.float64, vector.width)

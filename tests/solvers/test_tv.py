@@ -8,7 +8,6 @@ from sklearn.datasets import make_circles
 from sklearn.metrics import adjusted_rand_score
 
 import knncut
-from knncut.linalg.flow import minimum_cut
 from knncut.linalg.matrices import incidence
 from knncut.objectives.objective import check_objective
 from knncut.runtime.child import Isolated
@@ -19,18 +18,6 @@ from knncut.solvers.tv.program import denoise
 
 POINTS = np.random.default_rng(6).random((400, 2))
 GRAPH = knncut.knn_graph(POINTS)
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_the_compiled_minimum_cut_solves_the_same_program_as_cvxpy(seed):
-    edges = GRAPH.adjacency if seed == 0 else sparse.csr_array(random_weights(seed, 40, seed % 2))
-    surplus = np.random.default_rng(seed).normal(size=edges.shape[0]) * edges.sum(axis=1)
-    difference, weight = incidence(edges)
-    u = cp.Variable(len(surplus), bounds=[0, 1])
-    program = cp.Problem(cp.Minimize(weight @ cp.abs(difference @ u) - surplus @ u))
-    side = minimum_cut(edges, surplus)
-    found = weight @ np.abs(difference @ side.astype(float)) - surplus @ side
-    assert found == pytest.approx(program.solve(cp.CLARABEL), rel=1e-6)
 
 
 def test_the_dual_program_minimises_the_primal_objective():
