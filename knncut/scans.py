@@ -18,7 +18,7 @@ from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import RandomState, check_seed
 from knncut.runtime.workers import Workers
 from knncut.selection.clustering import Clusterer, Wishes
-from knncut.selection.count import CountSearch
+from knncut.selection.count import search_counts
 from knncut.selection.cut import Cut, build_cut
 from knncut.selection.pipeline import cut_graph
 from knncut.solvers.problem import Settings
@@ -132,11 +132,7 @@ def scan(
     with Workers(n_jobs, progress) as workers:
         clusterer = Clusterer(graph.canonical, wishes, workers)
         settings = Settings("standard", seed, workers)
-        if counts is None:
-            search = CountSearch.run(clusterer, seed, workers)
-        else:
-            search = CountSearch(clusterer.fit_for(max(counts)), seed, workers)
-            search.rate(counts, "standard")
+        search = search_counts(clusterer, settings, counts)
 
         def cut(count: int) -> Cut:
             own = settings if counts or count == search.best else replace(settings, effort="fast")

@@ -32,6 +32,12 @@ def level_of(edges: sparse.csr_array, degree: Floats, mass: Floats, size: Floats
     return Level(indptr, indices, weights, degree, mass, size, np.zeros(len(mass), dtype=bool))
 
 
+def matrix_of(level: Level) -> sparse.csr_array:
+    """The level's edges as a matrix of its own, with sorted rows."""
+    shape, arrays = (len(level.mass),) * 2, (level.edge_weight, level.indices, level.indptr)
+    return sparse.csr_array(arrays, shape).sorted_indices()
+
+
 def attachment(level: Level, vertices: slice = slice(None)) -> Floats:
     """Degree over mass: what each vertex would cost as a cluster of its own."""
     degree, mass = level.degree[vertices], level.mass[vertices]

@@ -2,8 +2,8 @@
 
 from knncut.runtime.compiler import inlined
 
-# Without some ratio cut, a price that is a little low leaves single vertices beside one giant. This
-# was chosen on the tuning sets of benchmarks/families.py, where 0.2 to 2 did about as well.
+# Without some ratio cut, a price that is a little low leaves single vertices beside one giant. On
+# the sets of benchmarks/families.py, 0.2 to 2 did about as well.
 RATIO_WEIGHT = 0.6
 # A cluster of less than this share of the mean mass, or of none, pays as if it had this much.
 MIN_SHARE = 1e-9

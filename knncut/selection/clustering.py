@@ -1,15 +1,19 @@
 """Clusters by the priced objective: the cut, plus a price on uneven sizes."""
 
+from copy import copy
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from knncut.graph.canonical import Canonical
 from knncut.graph.per_row import UNLABELED
 from knncut.graph.rows import RowMap
+from knncut.linalg.coarsening import coarsen, contract_groups, restrict
+from knncut.linalg.level import matrix_of
 from knncut.objectives.objective import OBJECTIVES
-from knncut.runtime.arrays import Flags, Integers
+from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.workers import Workers
 from knncut.selection.components import (
     MIN_SHARE,
@@ -21,26 +25,29 @@ from knncut.selection.components import (
     without,
 )
 from knncut.selection.density import is_curve, scaled, weigh_by_density
-from knncut.selection.separation import boundary_costs, quick_halving_costs, separations
-from knncut.selection.slicing import priced
+from knncut.selection.rivals import challenge
+from knncut.selection.separation import quick_separations
+from knncut.selection.slicing import Slicing
 from knncut.solvers.multilevel.solver import solve_multilevel
 from knncut.solvers.problem import Problem, Settings
 from knncut.solvers.sizes import check_size_limits
 
 # What a row of noise and its edges still weigh, so that the graph keeps its components.
 _NOISE_WEIGHT = 1e-6
-# A scrap has under this share of an even cluster, and is hardly harder to halve than to cut
-# off, or else has under MIN_SHARE. While this share of the clusters are scraps, the price is raised.
+# A scrap has under this share of an even cluster and under this separation, or else it has under
+# MIN_SHARE. While the same share of the clusters are scraps, the price is raised in these steps.
 _SCRAP_SHARE, _SCRAP_SEPARATION = 0.2, 3.0
+_RAISES = 1, 1.5, 2.25, 4, 10, 40
 # Along a curve the best slice runs through a chance near-gap, and costs far less than a ball's. On
 # Gaussian groups on a line, 0.005 to 0.02 found the groups and 0.1 did not.
 _CURVE_DISCOUNT = 0.02
-_RAISES = 1, 1.5, 2.25, 4, 10, 40
 # The tighter a cap on sizes, the higher the price that guides the solver best: this over the cap's
 # slack, per volume of a cluster, up to a limit. Measured on the Walshaw meshes.
 _CAPPED_PRICE, _MAX_CAPPED_PRICE = 0.045, 2.0
 # A cap this loose has no say in the price.
 _LOOSE_SLACK = 0.3
+# A contraction that shrinks a graph less than this saves too little time.
+_MIN_SHRINK = 2.5
 
 
 @dataclass(frozen=True)
@@ -88,7 +95,9 @@ class Clusterer:
         # In a network, counting vertices would make clusters of leaves. A cap counts rows, though.
         by_rows = graph.geometry or graph.rows.weights is not None or wishes.max_size < np.inf
         self._objective = OBJECTIVES["cheeger" if by_rows else "conductance"]
-        self._balance = wishes.balance * (_CURVE_DISCOUNT if is_curve(graph) else 1)
+        self.is_curve = is_curve(graph)
+        self._balance = wishes.balance * (_CURVE_DISCOUNT if self.is_curve else 1)
+        self._workers = workers
         self.clumps = None
         if graph.clumps is not None:
             noise = None if noise is None else graph.clumps.rows.to_vertices(noise)
@@ -97,7 +106,51 @@ class Clusterer:
     @cached_property
     def whole(self) -> Problem:
         """The problem of the whole graph, as yet with one cluster and no price."""
-        return self.problem(np.zeros(len(self.density), dtype=bool), 1)
+        return self.problem(np.zeros(len(self.graph.component), dtype=bool), 1)
+
+    @cached_property
+    def slicing(self) -> Slicing:
+        """What it costs to slice the graph where it has no features."""
+        return Slicing(self.whole.level)
+
+    @cached_property
+    def volume(self) -> Floats:
+        """The degree of each vertex."""
+        return self.whole.degree
+
+    @cached_property
+    def rated(self) -> Floats:
+        """The weights of the arcs by which cuts are rated, once they are made.
+
+        The root lets more edges have a say in a cut, and the density then counts for more.
+        """
+        return scaled(self.graph.edges.sqrt(), self.density, self._workers).data
+
+    def contracted(self, n_vertices: int, seed: int) -> Self:
+        """The clusterer of a coarse graph of about this size. Its prices are the full graph's."""
+        level, generator = self.whole.level, np.random.default_rng(seed)
+        if self.wishes.has_limits or len(level.mass) < _MIN_SHRINK * n_vertices:
+            return self
+        if not (steps := coarsen(level, n_vertices, generator, self._workers)):
+            return self
+        group = np.arange(len(steps[-1].level.mass), dtype=np.uint32)
+        for step in reversed(steps):
+            group = group[step.group]
+        # Both kinds of weights are contracted alike, so that their arcs stay in one order.
+        step, rated = self._workers.map(
+            lambda weights: contract_groups(level._replace(edge_weight=weights), group.copy()),
+            [level.edge_weight, self.rated],
+        )
+        rows = RowMap(np.arange(len(step.level.mass)), step.level.mass)
+        coarse = copy(self)
+        coarse.graph = Canonical(
+            matrix_of(step.level), restrict(self.graph.component, step), rows, None
+        )
+        coarse.rated, coarse.slicing = matrix_of(rated.level).data, self.slicing
+        coarse.volume = np.bincount(step.group, self.volume)
+        coarse._objective, coarse.clumps = OBJECTIVES["cheeger"], None
+        del coarse.whole
+        return coarse
 
     def problem(self, aside: Flags, n_clusters: int) -> Problem:
         """The problem without some whole components, and as yet without a price."""
@@ -113,7 +166,8 @@ class Clusterer:
 
     def priced(self, aside: Flags, n_clusters: int) -> Problem:
         """The same problem, with the price that it is first solved at."""
-        return priced(self.problem(aside, n_clusters), self._balance)
+        problem = self.problem(aside, n_clusters)
+        return problem.varied(price=self._price(problem))
 
     def count_range(self) -> tuple[int, int]:
         """The fewest and the most clusters that the vertices and the size limits allow."""
@@ -147,6 +201,10 @@ class Clusterer:
         connected = attach_fragments(self.graph, connected)
         connected = np.where(connected == UNLABELED, labels, connected)
         return connected if whole.admits(connected) else labels
+
+    def _price(self, problem: Problem) -> float:
+        share = problem.mass.sum() / (self.whole.mass.sum() or 1) / problem.n_clusters
+        return self._balance * self.slicing.price(share)
 
     def _has_room(self, n_clusters: int) -> bool:
         """Whether the vertices are many and small enough that any packing meets the limits."""
@@ -182,15 +240,16 @@ class Clusterer:
         slack = problem.max_size * n_clusters / problem.copies.sum() - 1
         fading = max(0.0, 1 - (slack / _LOOSE_SLACK) ** 2)
         guide = fading * _CAPPED_PRICE / max(slack, _CAPPED_PRICE / _MAX_CAPPED_PRICE)
-        price = max(
-            priced(problem, self._balance).price,
-            guide * level.degree.sum() / n_clusters,
-        )
+        price = max(self._price(problem), guide * level.degree.sum() / n_clusters)
         for multiple in _RAISES:
-            labels = solve_multilevel(problem.varied(price=multiple * price), settings)
+            problem = problem.varied(price=multiple * price)
+            labels = solve_multilevel(problem, settings)
             if not _has_many_scraps(problem, labels):
                 break
-        return labels
+        geometry = self.graph.geometry
+        if settings.effort == "fast" or self.wishes.has_limits or geometry is None:
+            return labels
+        return challenge(problem, labels, geometry.intrinsic_dim or 0, settings)
 
 
 def _has_many_scraps(problem: Problem, labels: Integers) -> bool:
@@ -200,8 +259,5 @@ def _has_many_scraps(problem: Problem, labels: Integers) -> bool:
     is_small = masses < _SCRAP_SHARE * masses.mean()
     if is_small.sum() < many:
         return False
-    costs = (
-        cost(level, level.edge_weight, labels) for cost in (quick_halving_costs, boundary_costs)
-    )
-    is_loose = separations(*costs) < _SCRAP_SEPARATION
+    is_loose = quick_separations(level, level.edge_weight, labels) < _SCRAP_SEPARATION
     return bool(np.sum(is_small & is_loose | (masses < MIN_SHARE * masses.mean())) >= many)

@@ -1,59 +1,63 @@
 """Chooses the number of clusters: cuts one graph into many numbers, and rates each cut."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Collection, Iterable
 from heapq import nlargest
-from typing import Self
+from operator import attrgetter
 
 import numpy as np
 
-from knncut.runtime.workers import Workers
 from knncut.selection.clustering import Clusterer
 from knncut.selection.components import count_plain_components
-from knncut.selection.evidence import Judge, Rating
+from knncut.selection.evidence import Judge, Rating, most_evidence
 from knncut.solvers.problem import Settings
 
 MAX_CLUSTERS = 2000
 
-_FIRST_COUNTS = 2, 3, 4, 6, 8, 16
+# A large graph is searched in a contraction of this many vertices, or this share of them.
+_SEARCH_VERTICES, _SEARCH_SHARE = 12_000, 0.04
+_FIRST_COUNTS, _LOW_COUNTS = (16, 32), (2, 3, 4, 6, 8)
 _MIN_MEAN_SIZE = 5
 # Counts past the peak of modularity are ruled out: that keeps the many small clumps of real data
 # from being taken for its clusters. The slack allows for the noise of quick cuts.
-_MODULARITY_SLACK = 0.005
+_MODULARITY_SLACK = 0.02
 _LEADERS, _CHECKED_COUNTS = 2, 3
 # Clumps of near-copies may be the clusters themselves, if they are this large on average.
 _MIN_CLUMP_SIZE = 20
 
 
+def search_counts(
+    clusterer: Clusterer, settings: Settings, counts: Collection[int] | None = None
+) -> "CountSearch":
+    """Search the graph of clumps, if there is one and it shows clusters, or else the graph."""
+    if counts is not None:
+        return CountSearch(clusterer.fit_for(max(counts)), settings, counts)
+    if clusterer.clumps is not None:
+        search = search_counts(clusterer.clumps, settings)
+        mean_size = len(clusterer.density) / len(clusterer.clumps.density)
+        if search.best > 1 or mean_size < _MIN_CLUMP_SIZE:
+            return search
+    return CountSearch(clusterer, settings)
+
+
 class CountSearch:
-    """The ratings of the counts that were tried."""
+    """The `ratings` of some counts, chosen here unless they are given, and the `best` of them.
 
-    def __init__(self, clusterer: Clusterer, seed: int, workers: Workers) -> None:
-        self._clusterer, self._seed, self._workers = clusterer, seed, workers
-        self.judge = Judge(clusterer, Settings("fast", seed, workers))
+    That has the most evidence. It is 1 if that was tried and chance explains the others.
+    """
+
+    def __init__(
+        self, clusterer: Clusterer, settings: Settings, counts: Collection[int] | None = None
+    ) -> None:
+        self._full, self._quick = clusterer, Settings("fast", settings.seed, settings.workers)
+        size = max(_SEARCH_VERTICES, int(_SEARCH_SHARE * clusterer.whole.n_vertices))
+        self._clusterer = clusterer.contracted(size, settings.seed)
+        self._judge = Judge(clusterer, self._clusterer, self._quick)
         self.ratings: dict[int, Rating] = {}
-
-    @classmethod
-    def run(cls, clusterer: Clusterer, seed: int, workers: Workers) -> Self:
-        """A finished search, on the graph of clumps if there is one and it shows clusters."""
-        if clusterer.clumps is not None:
-            search = cls.run(clusterer.clumps, seed, workers)
-            mean_size = len(clusterer.density) / len(clusterer.clumps.density)
-            if search.best > 1 or mean_size < _MIN_CLUMP_SIZE:
-                return search
-        search = cls(clusterer, seed, workers)
-        search.explore()
-        return search
-
-    @cached_property
-    def best(self) -> int:
-        """The count with the most evidence; 1 if that was tried and chance explains the others."""
-        ranked = self._ranked()
-        strongest = nlargest(
-            _CHECKED_COUNTS, [self.ratings[count] for count in ranked], key=lambda one: one.margin
-        )
-        is_real = 1 not in self.ratings or any(map(self.judge.is_beyond_chance, strongest))
-        return ranked[0] if is_real else 1
+        if counts is None:
+            self._explore()
+        else:
+            self._rate(counts, settings)
+        self.best = self._choose()
 
     def verdict(self) -> str:
         """The choice, in a sentence."""
@@ -69,31 +73,51 @@ class CountSearch:
         best, ranked = self.best, self._ranked()
         rivals = [count for count in ranked if count != best]
         said = [f"At {count}, {self.ratings[count].in_words()}." for count in [best, *rivals][:2]]
-        if len(ranked) < sum(count > 1 for count in self.ratings) and best > 1:
+        if best == 1:
+            return " ".join(said[1:])
+        if max(ranked) < max(self.ratings):
             said.append(f"Above {max(ranked)}, modularity falls: the parts are too small.")
-        return " ".join(said[best == 1 :])
+        return " ".join(said)
 
-    def rate(self, counts: Iterable[int], effort: str) -> None:
-        """Cut the graph into each of these numbers of clusters, and record the ratings."""
-        settings, counts = Settings(effort, self._seed, self._workers), sorted(counts)[::-1]
-        ratings = self._workers.map(
-            lambda count: self.judge.rate(self._clusterer.labels(count, settings)), counts, "counts"
+    def _rate(self, counts: Iterable[int], settings: Settings) -> None:
+        counts = sorted(counts, reverse=True)
+        ratings = settings.workers.map(
+            lambda count: self._judge.rate(self._clusterer.labels(count, settings)),
+            counts,
+            "counts",
         )
         self.ratings.update(zip(counts, ratings, strict=True))
 
-    def explore(self) -> None:
-        """Double the count until modularity falls, then close in on the best counts."""
+    def _explore(self) -> None:
+        """Double the count until modularity falls, look at low counts, and close in on the best."""
         fewest, most = self._clusterer.count_range()
-        most = max(fewest, min(most, MAX_CLUSTERS, max(2, self.judge.n_vertices // _MIN_MEAN_SIZE)))
-        first = [1, *_FIRST_COUNTS, count_plain_components(self._clusterer.graph)]
-        counts = {int(np.clip(count, fewest, most)) for count in first}
-        while counts:
-            self.rate(counts, "fast")
-            top, counts = max(self.ratings), set()
-            if self._ceiling(slack=0) == top or not self.ratings[top].is_cut:
-                counts = {min(2 * top, most), min(4 * top, most)} - {top}
-        while counts := self._between_leaders():
-            self.rate(counts, "fast")
+        room = max(2, self._clusterer.whole.n_vertices // _MIN_MEAN_SIZE)
+        most = max(fewest, min(most, MAX_CLUSTERS, room))
+
+        def rate_new(counts: Iterable[int]) -> bool:
+            new = {min(max(count, fewest), most) for count in counts} - self.ratings.keys()
+            self._rate(new, self._quick)
+            return bool(new)
+
+        rate_new([1, *_FIRST_COUNTS, count_plain_components(self._full.graph)])
+        while self._ceiling(0) == (top := max(self.ratings)) or not self.ratings[top].is_cut:
+            if not rate_new([2 * top, 4 * top]):
+                break
+        to_beat = self.ratings[self._ranked()[0]].evidence
+        rate_new(count for count in _LOW_COUNTS if most_evidence(count) > to_beat)
+        while rate_new(self._between_leaders()):
+            pass
+
+    def _choose(self) -> int:
+        reviewed: set[int] = set()
+        while (leader := self._ranked()[0]) not in reviewed:
+            reviewed.add(leader)
+            if self._judge.needs_review(self.ratings[leader]):
+                self.ratings[leader] = self._judge.review(self.ratings[leader])
+        ratings = [self.ratings[count] for count in self._ranked()]
+        strongest = nlargest(_CHECKED_COUNTS, ratings, key=attrgetter("margin"))
+        is_real = 1 not in self.ratings or any(map(self._judge.is_beyond_chance, strongest))
+        return leader if is_real else 1
 
     def _ceiling(self, slack: float = _MODULARITY_SLACK) -> int:
         """The highest count whose modularity is near the peak."""
@@ -101,15 +125,14 @@ class CountSearch:
         return max(count for count, one in self.ratings.items() if one.modularity >= peak - slack)
 
     def _ranked(self) -> list[int]:
-        """The counts in the running, best first.
+        """The counts in the running, by falling evidence.
 
         Too few clusters would join components for nothing, and too many would pass the ceiling.
         """
-        ratings = self.ratings
-        uncut = [count for count, rating in ratings.items() if not rating.is_cut]
-        fewest = max([2, *uncut])
+        ratings, ceiling = self.ratings, self._ceiling()
+        fewest = max([2, *(count for count, rating in ratings.items() if not rating.is_cut)])
         fallback = [min((count for count in ratings if count >= fewest), default=1)]
-        running = [count for count in sorted(ratings) if fewest <= count <= self._ceiling()]
+        running = [count for count in sorted(ratings) if fewest <= count <= ceiling]
         return sorted(running or fallback, key=lambda count: -ratings[count].evidence)
 
     def _between_leaders(self) -> set[int]:

@@ -1,28 +1,17 @@
-"""Rates a partition by how much better its clusters stand apart than chance would have it.
+"""Rates a partition by how much better its clusters stand apart than chance would have it."""
 
-Chance gives the parts of a featureless cloud a separation that follows φ, the conductance of a
-ball: the fewer edges a cut crosses, the more chance can do. The constants were chosen on the six
-families of benchmarks/families.py, and on 162 draws of data without clusters.
-"""
-
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr
 
 from knncut.graph.per_row import UNLABELED
+from knncut.linalg.coarsening import contract_groups
 from knncut.objectives.objective import cluster_sums
 from knncut.runtime.arrays import Floats, Integers
+from knncut.selection import chance
 from knncut.selection.clustering import Clusterer
-from knncut.selection.density import is_curve, scaled
-from knncut.selection.separation import (
-    boundary_costs,
-    halving_cost,
-    quick_halving_costs,
-    separations,
-)
-from knncut.selection.slicing import measure_ball
+from knncut.selection.separation import boundary_costs, halving_cost, quick_separations, separations
 from knncut.solvers.problem import Settings
 
 # Balls in clusters of fewer vertices than this say little of the dimension.
@@ -31,32 +20,21 @@ _MIN_BALL_CLUSTER = 150
 # cluster cannot pay for slicing the others.
 _CLIP, _MARGIN_CLIP = (-1.0, 0.6), (-1.1, 1.7)
 # Over this range a cluster comes to count as clear, whatever its size.
-_CLEAR, _CLEAR_WEIGHT = (1.2, 1.7), 0.12
-_INFORMATION_POWER = 1.0
-# Quick halvings overstate separation, but by less than this.
-_SAFE_MARGIN = 1.1
+_CLEAR, _CLEAR_WEIGHT = (0.9, 1.4), 0.12
 _CHECKED_CLUSTERS = 12
-# A random graph of mean degree c has a modularity of 0.97 / √c (Reichardt and Bornholdt, 2006).
-# That is the measure of chance for a network whose balls have at least this conductance.
-_RANDOM_MODULARITY, _ABOVE_RANDOM, _EXPANDER_CONDUCTANCE = 0.97, 1.5, 0.5
-
-
-def _usual_separation(conductance: float, n_vertices: int) -> float:
-    """What chance gives a part, by quick halving. More vertices offer more cuts to pick from."""
-    return 0.6 / max(conductance, 0.05) ** 0.7 * (min(n_vertices, 20_000) / 3000) ** 0.08
-
-
-def _luckiest_separation(conductance: float, along_curve: bool) -> float:
-    """What chance seldom passes, as a geometric mean over the parts, by the solver's halving."""
-    return 1.12 / max(conductance, 0.09) ** 0.5 * (2 if along_curve else 1)
+# Below this conductance of a ball, greedy growth follows ridges and misses the short way across.
+_THIN_CONDUCTANCE = 0.08
+# Parts that lie in a row have fewer neighbours than this.
+_ROW_NEIGHBORS = 4
 
 
 class Rating(NamedTuple):
     """A partition of the vertices, and the case for it.
 
     `n_apart` clusters beat chance, and they have `share_apart` of the mass. `margin` is a quick and
-    generous measure of how far the whole partition is beyond chance. `is_cut` says whether any edge
-    runs between two clusters.
+    generous measure of how far the whole partition is beyond chance; it is infinite where the
+    modularity settles that. `is_cut` says whether any edge runs between two clusters, and
+    `separations` has each cluster's.
     """
 
     labels: Integers
@@ -66,76 +44,111 @@ class Rating(NamedTuple):
     n_apart: int = 0
     margin: float = -np.inf
     is_cut: bool = False
+    separations: Floats = np.empty(0)
 
     def in_words(self) -> str:
         """The heart of the case."""
         return f"{self.n_apart} stand apart and hold {self.share_apart:.0%} of the data"
 
 
+def most_evidence(count: int) -> float:
+    """What no partition into this many clusters can beat."""
+    return _CLIP[1] * _information(np.log(count)) + _CLEAR_WEIGHT * np.log1p(count)
+
+
 class Judge:
-    """Rates partitions of a clusterer's graph. Labels have no gaps, and -1 for fragments."""
+    """Rates partitions of a clusterer's graph, which may be a contraction of the `full` one's.
 
-    def __init__(self, clusterer: Clusterer, settings: Settings) -> None:
-        graph, self._problem, self._settings = clusterer.graph, clusterer.whole, settings
-        self._is_network, self._is_curve = graph.geometry is None, is_curve(graph)
-        self.n_vertices, level = len(graph.component), self._problem.level
-        # The root lets more edges have a say in a cut, and the density then counts for more.
-        self._rated = scaled(graph.edges.sqrt(), clusterer.density, settings.workers).data
-        self._measure_ball = cache(lambda count: measure_ball(level, count).conductance)
+    Labels have no gaps, and -1 for fragments.
+    """
 
-    def rate(self, labels: Integers) -> Rating:
-        """The rating of a partition."""
+    def __init__(self, full: Clusterer, clusterer: Clusterer, settings: Settings) -> None:
+        self._full, self._problem, self._settings = full, clusterer.whole, settings
+        self._rated, self._volume = clusterer.rated, clusterer.volume
+
+    def rate(self, labels: Integers, found: Floats | None = None) -> Rating:
+        """The rating of a partition, by quick separations unless better ones were `found`."""
         level, count = self._problem.level, int(labels.max()) + 1
         if count == 1 or not len(level.indices):
             return Rating(labels)
-        parts, conductance = _with_fragments_last(labels), self._conductance(count)
+        parts = _with_fragments_last(labels)
         shares = np.bincount(parts, level.mass)[:count]
         shares /= shares.sum()
-        costs = (cost(level, self._rated, parts) for cost in (quick_halving_costs, boundary_costs))
-        found = separations(*costs)[:count]
-        excess = np.log(np.maximum(found, 1e-9) / _usual_separation(conductance, self.n_vertices))
-        # Of two partitions that stand apart equally well, the one that says more wins.
+        if found is None:
+            found = quick_separations(level, self._rated, parts)[:count]
+        usual = chance.usual_separation(self._conductance(count), len(parts))
+        excess = np.log(np.maximum(found, 1e-9) / usual)
         quality = shares @ excess.clip(*_CLIP)
-        information = (0.5 + entr(shares).sum()) ** _INFORMATION_POWER if quality > 0 else 1
+        information = _information(entr(shares).sum()) if quality > 0 else 1
         n_clear = np.interp(excess, _CLEAR, (0, 1)).sum()
 
-        cuts, volumes = cluster_sums(self._problem.edges, level.size, parts, by_volume=True)
+        cuts = cluster_sums(self._problem.edges, level.size, parts, by_volume=False)[0]
+        volumes = np.bincount(parts, self._volume)
         modularity = 1 - cuts.sum() / volumes.sum() - np.sum((volumes / volumes.sum()) ** 2)
-        margin = self._margin(found, count)
-        if self._is_network and conductance > _EXPANDER_CONDUCTANCE:
-            by_chance = _RANDOM_MODULARITY / np.sqrt(len(level.indices) / self.n_vertices)
-            margin = np.inf if modularity > _ABOVE_RANDOM * by_chance else margin
+        is_settled = self._beats_chance(modularity, parts, count)
         return Rating(
             labels,
             evidence=float(quality * information + _CLEAR_WEIGHT * np.log1p(n_clear)),
             modularity=float(modularity),
             share_apart=float(shares @ (excess > 0)),
             n_apart=int(np.sum(excess > 0)),
-            margin=margin,
+            margin=np.inf if is_settled else self._margin(found, count),
             is_cut=bool(cuts.any()),
+            separations=found,
         )
+
+    def needs_review(self, rating: Rating) -> bool:
+        """Whether quick halvings may have flattered the partition."""
+        count = len(rating.separations)
+        return rating.evidence > 0 and self._conductance(count) < _THIN_CONDUCTANCE
+
+    def review(self, rating: Rating) -> Rating:
+        """The rating again, with the largest clusters halved by the solver."""
+        found, largest = rating.separations.copy(), np.argsort(-np.bincount(rating.labels + 1)[1:])
+        checked = largest[:_CHECKED_CLUSTERS]
+        found[checked] = np.minimum(found[checked], self._separations(rating.labels, checked))
+        return self.rate(rating.labels, found)
 
     def is_beyond_chance(self, rating: Rating) -> bool:
-        """Whether featureless data would hardly give this partition. Close calls are checked."""
-        if not 0 < rating.margin < _SAFE_MARGIN:
+        """Whether featureless data would hardly give this partition, by the solver's halvings."""
+        if not 0 < rating.margin < np.inf:
             return rating.margin > 0
-        labels, problem, count = rating.labels, self._problem, int(rating.labels.max()) + 1
-        checked = list(range(0, count, max(1, count // _CHECKED_CLUSTERS)))
-        inner = self._settings.workers.map(
-            lambda one: halving_cost(
-                problem, self._rated, np.flatnonzero(labels == one), self._settings
-            ),
-            checked,
+        count = len(rating.separations)
+        checked = np.arange(0, count, max(1, count // _CHECKED_CLUSTERS))
+        return self._margin(self._separations(rating.labels, checked), count) > 0
+
+    def _separations(self, labels: Integers, clusters: Integers) -> Floats:
+        problem, settings = self._problem, self._settings
+        inner = settings.workers.map(
+            lambda one: halving_cost(problem, self._rated, np.flatnonzero(labels == one), settings),
+            clusters.tolist(),
         )
         outer = boundary_costs(problem.level, self._rated, _with_fragments_last(labels))
-        return self._margin(separations(np.array(inner), outer[checked]), count) > 0
+        return separations(np.array(inner), outer[clusters])
+
+    def _beats_chance(self, modularity: float, parts: Integers, count: int) -> bool:
+        geometry, n_vertices = self._full.graph.geometry, self._full.whole.n_vertices
+        if geometry is None:
+            degree = self._full.graph.edges.nnz / n_vertices
+            return modularity > chance.luckiest_network_modularity(self._conductance(count), degree)
+        cloud = n_vertices / count, geometry.intrinsic_dim or 0, geometry.k or 1
+        if modularity <= chance.luckiest_cloud_modularity(count, *cloud):
+            return False
+        between = contract_groups(self._problem.level, parts.astype(np.uint32)).level
+        return len(between.indices) > _ROW_NEIGHBORS * count
 
     def _conductance(self, count: int) -> float:
-        return self._measure_ball(max(1, min(count, self.n_vertices // _MIN_BALL_CLUSTER)))
+        count = max(1, min(count, self._full.whole.n_vertices // _MIN_BALL_CLUSTER))
+        return self._full.slicing.ball(1 / count).conductance
 
     def _margin(self, found: Floats, count: int) -> float:
-        ratios = found / _luckiest_separation(self._conductance(count), self._is_curve)
+        ratios = found / chance.luckiest_separation(self._conductance(count), self._full.is_curve)
         return float(np.log(ratios.clip(*np.exp(_MARGIN_CLIP))).mean())
+
+
+def _information(entropy: float) -> float:
+    """Of two partitions that stand apart equally well, the one that says more is to win."""
+    return (0.5 + entropy) ** 1.5
 
 
 def _with_fragments_last(labels: Integers) -> Integers:

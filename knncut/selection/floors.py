@@ -14,6 +14,8 @@ from knncut.solvers.problem import Problem, Settings
 
 # The floors to try, as shares of an even cluster.
 _FLOOR_SHARES = 0.2, 0.5
+# A floor changes the problem that was named, so it is judged at a lower price than `cluster` sets.
+_FLOOR_BALANCE = 0.7
 
 
 def choose_fragments(graph: Canonical, n_clusters: int, settings: Settings) -> Flags:
@@ -38,7 +40,7 @@ def choose_floor(
     floors = [int(share * sizes.mean()) for share in _FLOOR_SHARES]
     if n_clusters == 2 or sizes.min() >= floors[-1] or not problem.value(labels):
         return problem, labels
-    clusterer = Clusterer(replace(graph, clumps=None), Wishes(), settings.workers)
+    clusterer = Clusterer(replace(graph, clumps=None), Wishes(_FLOOR_BALANCE), settings.workers)
     score = clusterer.priced(fragments, n_clusters).score
     tried = [(problem, labels)]
     for floor in floors:

@@ -12,7 +12,7 @@ from knncut.runtime.arrays import Flags, Floats
 from knncut.runtime.checks import warn
 from knncut.selection.clustering import Clusterer, Wishes, check_feasible
 from knncut.selection.components import group_components, without
-from knncut.selection.count import CountSearch
+from knncut.selection.count import search_counts
 from knncut.selection.cut import Cut, build_cut
 from knncut.selection.floors import choose_floor, choose_fragments
 from knncut.selection.noise import check_has_lengths, find_outliers
@@ -56,7 +56,7 @@ def cluster_graph(
 
 def choose_count(clusterer: Clusterer, settings: Settings) -> int:
     """The number of clusters that "auto" stands for."""
-    search = CountSearch.run(clusterer, settings.seed, settings.workers)
+    search = search_counts(clusterer, settings)
     if search.best == 1:
         warn(f"{search.verdict()} All rows are in one cluster; to split them, set n_clusters.")
     return search.best

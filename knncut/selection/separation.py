@@ -27,6 +27,12 @@ def separations(halving_costs: Floats, boundary_costs: Floats) -> Floats:
     return np.divide(halving_costs, boundary_costs, out=remote, where=boundary_costs > 0)
 
 
+def quick_separations(level: Level, rated: Floats, labels: Integers) -> Floats:
+    """Each cluster's separation, by greedy halving."""
+    halving_costs = _quick_halving_costs(level, rated, labels)
+    return separations(halving_costs, boundary_costs(level, rated, labels))
+
+
 def boundary_costs(level: Level, rated: Floats, labels: Integers) -> Floats:
     """The cost of each cluster's strongest boundary with one other."""
     step = contract_groups(level._replace(edge_weight=rated), labels.astype(np.uint32))
@@ -45,7 +51,7 @@ def boundary_costs(level: Level, rated: Floats, labels: Integers) -> Floats:
     return (costs + np.minimum(costs, one_edge / masses))[label.argsort()]
 
 
-def quick_halving_costs(level: Level, rated: Floats, labels: Integers) -> Floats:
+def _quick_halving_costs(level: Level, rated: Floats, labels: Integers) -> Floats:
     """The cost of cutting each cluster into two fairly even parts, by greedy growth."""
     masses, order = np.bincount(labels, level.mass), labels.astype(np.uint16).argsort(kind="stable")
     depths = (np.arange(_SEEDS_PER_CLUSTER) + 0.5) / _SEEDS_PER_CLUSTER

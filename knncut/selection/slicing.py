@@ -14,17 +14,18 @@ from knncut.runtime.heap import Heaps
 from knncut.selection.kernels import grow_balls
 from knncut.solvers.problem import Problem
 
-# The price is this share of the one at which halving a featureless cluster would break even.
-# Chosen on the tuning sets: at 0.4 networks get a giant cluster, and at 0.9 small groups are lost.
+# The price is this share of the one at which halving a featureless cluster would break even. At 0.4
+# networks get a giant cluster, and at 0.9 small groups are lost.
 _PRICE_SHARE = 0.55
-# The best halving of Gaussian clouds in 2 to 50 dimensions costs (0.1 + φ) times a ball's φ.
-_BEST_OF_BALL = 0.03
+# The best halving costs (a + b φ) times as much as a ball of conductance φ: in few dimensions, a
+# cut that follows chance gaps gains more over a ball.
+_BEST_OF_BALL = 0.03, 1.8
 # A random graph of mean degree c has a bisection of conductance 1/2 - 0.763 / √c (Dembo, Montanari
-# and Sen, 2017), and no graph is harder to cut. The formula fails where c is small.
-_RANDOM_GAIN, _MIN_RANDOM = 0.763, 0.1
-_SLOPE = 1.8
-_MEAN = 0.25
+# and Sen, 2017), and no graph is harder to cut. The formula is too low where c is small.
+_RANDOM_GAIN, _MIN_RANDOM = 0.763, 0.16
 _N_BALLS = 16
+# Balls are averaged in this power, since a few in a dense place would decide a plain mean.
+_MEAN_POWER = 0.25
 # Larger balls are not grown: their cost is extrapolated by a power law.
 _MAX_BALL, _MAX_BALL_SHARE = 1000, 1 / 256
 
@@ -36,40 +37,51 @@ class Ball(NamedTuple):
     conductance: float
 
 
-def priced(problem: Problem, balance: float = 1.0) -> Problem:
+class Slicing:
+    """Measures balls of one graph. `share` is a cluster's part of the graph's mass."""
+
+    def __init__(self, level: Level) -> None:
+        self._level = level
+        self._balls: dict[float, Ball] = {}
+
+    def price(self, share: float) -> float:
+        """The price of imbalance among clusters of this mean size."""
+        level, (cut_per_mass, conductance) = self._level, self.ball(share)
+        mean_degree = max(1.0, len(level.indices) / len(level.mass))
+        hardest = max(_MIN_RANDOM, 0.5 - _RANDOM_GAIN / np.sqrt(mean_degree))
+        best_of_ball = _BEST_OF_BALL[0] + _BEST_OF_BALL[1] * conductance
+        best_of_ball = min(best_of_ball, hardest / max(conductance, hardest / 2))
+        halving = best_of_ball * cut_per_mass * level.mass.sum() * share
+        # Where slicing is free, any price above 0 evens the sizes.
+        return max(_PRICE_SHARE * halving / np.log(2), 1e-9 * level.degree.sum() * share) or 1.0
+
+    def ball(self, share: float) -> Ball:
+        """The cut of a ball that is nearly half as large as a cluster."""
+        half, cap = share / 2, max(_MAX_BALL / len(self._level.mass), _MAX_BALL_SHARE)
+        ball = self._grow(min(half, cap))
+        if half <= cap or not ball.conductance:
+            return ball
+        # The decay is between none, as in a random graph, and that along a line.
+        decay = np.clip(ball.conductance / (self._grow(cap / 4).conductance or 1), 1 / 4, 1)
+        return Ball(*np.multiply(ball, decay ** (np.log2(half / cap) / 2)))
+
+    def _grow(self, share: float) -> Ball:
+        if share not in self._balls:
+            running = self._level.mass.cumsum()
+            seeds = running.searchsorted((np.arange(_N_BALLS) + 0.5) / _N_BALLS * running[-1])
+            cut_per_mass, conductance = results = np.zeros((2, _N_BALLS))
+            scratch = growth_scratch(len(running))
+            grow_balls(self._level, seeds, share * running[-1], *scratch, *results)
+            # A ball that fills a small component has no cut, and says nothing of slicing.
+            n_cut = max(1, np.count_nonzero(conductance))
+            typical = (np.sum(cut_per_mass**_MEAN_POWER) / n_cut) ** (1 / _MEAN_POWER)
+            self._balls[share] = Ball(typical, conductance.sum() / n_cut)
+        return self._balls[share]
+
+
+def priced(problem: Problem) -> Problem:
     """The problem with a price on imbalance."""
-    level, n_clusters = problem.level, problem.n_clusters
-    cut_per_mass, conductance = measure_ball(level, n_clusters)
-    mean_degree = max(1.0, len(level.indices) / problem.n_vertices)
-    hardest = max(_MIN_RANDOM, 0.5 - _RANDOM_GAIN / np.sqrt(mean_degree))
-    best_of_ball = min(
-        _BEST_OF_BALL + _SLOPE * conductance, hardest / max(conductance, hardest / 2)
-    )
-    halving = best_of_ball * cut_per_mass * level.mass.sum() / n_clusters
-    # Where slicing is free, any price above 0 evens the sizes.
-    least = 1e-9 * level.degree.sum() / n_clusters or 1.0
-    return problem.varied(price=max(balance * _PRICE_SHARE * halving / np.log(2), least))
-
-
-def measure_ball(level: Level, n_clusters: float) -> Ball:
-    """The cut of a ball that is nearly half as large as a mean cluster."""
-    share, cap = 1 / (2 * n_clusters), max(_MAX_BALL / len(level.mass), _MAX_BALL_SHARE)
-    ball = _grow(level, min(share, cap))
-    if share <= cap or not ball.conductance:
-        return ball
-    # The decay is between none, as in a random graph, and that along a line.
-    decay = np.clip(ball.conductance / (_grow(level, cap / 4).conductance or 1), 1 / 4, 1)
-    return Ball(*np.multiply(ball, decay ** (np.log2(share / cap) / 2)))
-
-
-def _grow(level: Level, share: float) -> Ball:
-    running = level.mass.cumsum()
-    seeds = running.searchsorted((np.arange(_N_BALLS) + 0.5) / _N_BALLS * running[-1])
-    cut_per_mass, conductance = np.zeros((2, _N_BALLS))
-    scratch = growth_scratch(len(running))
-    grow_balls(level, seeds, share * running[-1], *scratch, cut_per_mass, conductance)
-    # A low power mean, since a few balls in a dense place would decide a plain one.
-    return Ball(np.mean(cut_per_mass**_MEAN) ** (1 / _MEAN), conductance.mean())
+    return problem.varied(price=Slicing(problem.level).price(1 / problem.n_clusters))
 
 
 def growth_scratch(n_vertices: int) -> tuple[Heaps, Integers]:

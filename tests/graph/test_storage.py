@@ -23,7 +23,7 @@ def rewritten(source, target, **members):
     return target
 
 
-@pytest.mark.filterwarnings("ignore:Components under")
+@pytest.mark.filterwarnings("ignore:Small components")
 @pytest.mark.parametrize(
     "build",
     [

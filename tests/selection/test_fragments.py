@@ -13,7 +13,7 @@ def warned(match):
 @pytest.mark.parametrize("n_columns", [2, 12])
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 def test_a_detached_clump_joins_the_nearest_cluster(n_columns, metric):
-    centers = np.pad([[0, 0], [4, 0], [20, 0]], [(0, 0), (0, n_columns - 2)])
+    centers = np.pad([[0, 0], [5, 0], [20, 0]], [(0, 0), (0, n_columns - 2)])
     X, truth = blobs([900, 700, 24], centers)
     with warned(r"1 of them, with 24 rows.*min_size=1") as caught:
         cut = knncut.cheeger(X, metric=metric)

@@ -3,13 +3,14 @@ import numpy as np
 import pytest
 from oracles import blobs
 from scipy import sparse
+from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 import knncut
 from knncut.objectives.objective import OBJECTIVES
-from knncut.selection.separation import boundary_costs, halving_cost, quick_halving_costs, separations
-from knncut.solvers.problem import Problem, Settings
 from knncut.runtime.workers import Workers
+from knncut.selection.separation import halving_cost, quick_separations
+from knncut.solvers.problem import Problem, Settings
 
 X, _ = blobs([150, 100, 80, 60], [[0, 0], [7, 0], [0, 7], [40, 40]])
 
@@ -24,7 +25,7 @@ def test_auto_gives_the_cut_of_the_count_that_it_finds():
 def test_a_count_between_the_first_steps_is_found_in_few_cuts(count):
     found = knncut.scan(nx.ring_of_cliques(count, 12))
     assert found.best == count
-    assert len(found.counts) < 20
+    assert len(found.counts) < 20 + count // 10
 
 
 @pytest.mark.parametrize(
@@ -66,6 +67,22 @@ def test_thin_curves_far_apart_are_clusters():
     angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 3000)
     rings = np.column_stack([np.cos(angle), np.sin(angle)]) * (1 + np.arange(3000)[:, None] % 3)
     assert knncut.cheeger(rings, 15, n_clusters="auto").sizes.tolist() == [1000] * 3
+
+
+@pytest.mark.parametrize("n_points", [1000, 6000])
+def test_long_shapes_are_not_sliced(n_points):
+    for points, _ in (
+        make_moons(n_points, noise=0.07, random_state=1),
+        make_circles(n_points, noise=0.05, factor=0.5, random_state=1),
+    ):
+        assert knncut.cluster(points).n_clusters == 2
+
+
+def test_a_large_graph_is_searched_in_a_contraction():
+    points, truth = blobs([15_000, 9000, 6000, 1500, 60], 7 * np.eye(5, 6))
+    assert adjusted_rand_score(truth, knncut.cluster(points).labels) > 0.99
+    with pytest.warns(knncut.KnncutWarning, match="shows no clusters"):
+        knncut.cluster(np.random.default_rng(0).random((32_000, 2)) * [6, 1])
 
 
 def test_a_floor_limits_the_counts():
@@ -123,8 +140,7 @@ def test_separation_follows_its_definition():
     edges = knncut.Graph(nx.barbell_graph(8, 0)).canonical.edges
     problem = Problem(edges, np.ones(16), OBJECTIVES["ratio"], 2)
     level, labels = problem.level, np.arange(16) // 8
-    outer = boundary_costs(level, edges.data, labels)
-    found = separations(quick_halving_costs(level, edges.data, labels), outer)
+    found = quick_separations(level, edges.data, labels)
     assert halving_cost(problem, edges.data, np.arange(8), Settings("fast", 0, Workers())) == 4
     # The cheapest halving takes 4 of a clique's 8 vertices, and the one bridge counts as two.
     np.testing.assert_allclose(found, (16 / 4) / (2 / 8))
