@@ -1,8 +1,8 @@
 """Turns a table of numbers and categories into points, and new rows into points of that space.
 
-A column with few values would slice the graph into one layer for each. So every row is moved a
-little, to fill the steps between values. The move is a hash of the row's cells: copies stay copies,
-row order plays no part, and a fitted row that comes again lands where it was.
+Beside other columns, one with few values would slice the graph into a layer for each. So every row
+is moved a little, to fill the steps between values. The move is a hash of the row's cells: copies
+stay copies, row order plays no part, and a fitted row that comes again lands where it was.
 """
 
 from dataclasses import dataclass
@@ -224,17 +224,21 @@ def _fit(
     coarse = scores[:, step > _COARSE_STEP]
     if metric not in _SPATIAL_METRICS or not _forms_layers(coarse, digest[sample]):
         step[:] = 0
-    places, level_step = place_levels(codes, list(map(len, levels.values())), scores)
+    has_layers = _forms_layers(codes.astype(np.float64), digest[sample])
+    places, level_step = place_levels(codes, list(map(len, levels.values())), scores, has_layers)
     if not standardize and names:
         unit = np.median(spread)
         places, level_step, step = places * unit, level_step * unit, step * spread
-    step = np.append(step, level_step)
+    step = np.append(step, level_step * has_layers)
     encoding = Encoding(names, levels, centre, spread, places, step, standardize, outliers)
     return encoding, numbers, categories
 
 
 def _forms_layers(coarse: Floats, digest: Integers) -> bool:
-    """Whether many distinct rows agree in all the coarse columns. Pixels and word counts do not."""
+    """Whether many distinct rows agree in all the coarse columns.
+
+    Those of pixels, of word counts or of categories alone do not.
+    """
     if not coarse.size:
         return True
     return 2 * len(np.unique(mark_rows(read_only(coarse.copy())).digest)) <= len(np.unique(digest))
@@ -268,6 +272,11 @@ def _read_categories(frame: Frame) -> dict[str, Categories]:
             raise ValueError(
                 f"Column {name!r} holds numbers as text, and {stray!r} among them. Correct that "
                 "or mark it as missing, and convert the column to numbers."
+            )
+        if kind == frames.TEXT and column.is_dates():
+            raise ValueError(
+                f"Column {name!r} holds dates, and not categories. Leave it out, or turn it into "
+                "a number, such as the days since a date."
             )
         if column.is_free_text():
             raise ValueError(

@@ -1,5 +1,6 @@
 """Reads the columns of pandas and Polars frames as numbers and as categories."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Hashable
@@ -22,6 +23,7 @@ _KIND_OF = {
 }
 # With no more levels than this, a column is taken for categories whatever they look like.
 _FEW_LEVELS = 20
+_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?\b|\d\d?([-/.])\d\d?\2\d{4}\b")
 
 
 class Categories(NamedTuple):
@@ -33,6 +35,10 @@ class Categories(NamedTuple):
     def is_free_text(self) -> bool:
         """Whether most cells are unlike any other, as names, ids and comments are."""
         return len(self.levels) > max(_FEW_LEVELS, np.sum(self.codes != MISSING) / 2)
+
+    def is_dates(self) -> bool:
+        """Whether the levels are many, and all written like dates."""
+        return len(self.levels) > _FEW_LEVELS and all(map(_DATE.match, self.levels))
 
     def stray_text(self) -> str | None:
         """A level such as "n/a" that keeps a column of many numbers from being one."""

@@ -23,11 +23,14 @@ _MIN_DIMENSIONS = 3  # so that a column which shares nothing with the others sti
 _MAX_DIMENSIONS = 32
 
 
-def place_levels(codes: Integers, n_levels: list[int], numbers: Floats) -> tuple[Floats, Floats]:
+def place_levels(
+    codes: Integers, n_levels: list[int], numbers: Floats, drop_weak: bool
+) -> tuple[Floats, Floats]:
     """Return a place for each level, and the step that one column can make along each dimension.
 
     The levels of all the columns of `codes` are numbered one after another, and a row's place is
-    the sum of its levels' places. `numbers` has the rows' other columns, standardised.
+    the sum of its levels' places. `numbers` has the rows' other columns, standardised. Pass
+    `drop_weak` if the steps are to be filled, since that turns a weak direction into noise.
     """
     if not n_levels:
         return np.zeros((0, 0)), np.zeros(0)
@@ -41,7 +44,7 @@ def place_levels(codes: Integers, n_levels: list[int], numbers: Floats) -> tuple
     with single_threaded_blas():
         covariance = _covariance(indicators, numbers)
         strength, directions = _shared_directions(covariance, blocks)
-    n_kept = max(np.sum(strength > _MIN_COVARIANCE), _MIN_DIMENSIONS)
+    n_kept = max(np.sum(strength > _MIN_COVARIANCE), _MIN_DIMENSIONS) if drop_weak else None
     strength = np.maximum(strength[:n_kept], _MIN_COVARIANCE)
     lengths = (strength / strength.max(initial=1)) ** _FADING
     places = directions[:, :n_kept] * lengths

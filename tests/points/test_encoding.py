@@ -70,6 +70,16 @@ def test_categories_alone_are_enough():
     assert adjusted_rand_score(truth[:, 0], labels) > 0.93
 
 
+def test_rows_of_categories_alone_are_not_moved():
+    """A move would take a common answer's hundreds of copies along, and fill no step."""
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=(3000, 1))
+    cells = np.where(rng.random((3000, 4)) < 0.7, truth, rng.integers(3, size=(3000, 4)))
+    frame = pd.DataFrame(cells).astype("category")
+    assert not fit_encoding(frame).step.any()
+    assert adjusted_rand_score(truth[:, 0], knncut.cluster(frame, 3).labels) > 0.75
+
+
 def test_a_row_has_the_same_point_in_any_order_library_or_company():
     frame, _ = segments()
     frame.loc[::7, "age"], frame.loc[::11, "plan"] = np.nan, None
@@ -121,6 +131,7 @@ def test_the_state_saves_as_json_and_arrays(columns, standardize):
         ([f"town {row % 2500}" for row in range(6000)], "2,500 categories"),
         (["n/a"] + [str(row % 60) for row in range(5999)], "'n/a' among them"),
         (pd.date_range("2020", periods=6000), "neither numbers nor categories"),
+        ([f"{row % 28 + 1}/{row % 11 + 1}/2024" for row in range(6000)], "holds dates"),
         ([[1, 2]] * 6000, "neither numbers nor categories"),
         (np.nan, "is empty"),
         (np.inf, "infinity at row 0"),
