@@ -74,6 +74,9 @@ def table_points(encoding: Encoding, frame: pl.DataFrame, sheet: Sheet) -> Point
     for name, row in list(encoding.outliers.items())[:_SHOWN]:
         cell = sheet.cell(row, name) if name in sheet.cells else f"{sheet.place(row)}: {name}"
         warn(f"{cell} is far from the other values, and does not count in their scale. Check it.")
+    for name in encoding.names:
+        if frame[name].null_count() == len(frame) > 1:
+            warn(f"Column {name!r} is empty, so the rows are placed by the other columns alone.")
     for name, levels in encoded.unseen.items():
         shown = listing(list(map(repr, levels)), _SHOWN)
         warn(f"Column {name!r} has categories that the model lacks, taken as missing: {shown}.")

@@ -134,6 +134,11 @@ def nearest_known(distances: Any, rows: RowMap, k: int) -> tuple[Integers, Float
 
 
 def _as_matrix(distances: Any) -> Any:
+    if isinstance(distances, np.ndarray) and distances.ndim == 1:
+        raise ValueError(
+            f"Expected a matrix of distances; got shape {distances.shape}. For the result of "
+            "SciPy's pdist, pass squareform(X)."
+        )
     if 0 in (matrix := as_matrix(distances, "distances")).shape:
         raise ValueError("X has no rows.")
     if np.ma.isMaskedArray(distances):

@@ -9,6 +9,7 @@ import numpy as np
 from knncut.graph.rows import is_missing
 from knncut.points.frames import is_frame
 from knncut.runtime.arrays import Array, Integers
+from knncut.runtime.checks import warn
 
 
 class EdgeList(NamedTuple):
@@ -67,6 +68,11 @@ def from_table(table: Any, source: Any, target: Any, weight: Any) -> EdgeList:
     for name in (source, target, weight):
         if name is not None and name not in columns:
             raise ValueError(f"The edges have no column {name!r}; they have {list(columns)}.")
+    if weight is None and len(unclaimed) == 1:
+        warn(
+            f"Every edge weighs 1, and the column {unclaimed[0]!r} is not used. If it holds the "
+            f"weights, pass weight={unclaimed[0]!r}; if not, drop it."
+        )
     names, ends = _number_nodes(np.asarray(columns[source]), np.asarray(columns[target]))
     weights = np.ones(len(ends)) if weight is None else np.asarray(columns[weight])
     return EdgeList(ends, weights, len(names), names, is_directed=False)

@@ -44,6 +44,11 @@ def test_one_row_with_a_missing_cell_or_a_new_category(run, model, row):
     assert ("'petrel'" in facts["notes"][0]) == row.startswith("petrel")
 
 
+def test_a_column_that_came_empty_is_named(run, model, birds):
+    birds.with_columns(kind=None).write_csv("new.csv")
+    assert "'kind' is empty" in run("predict m new.csv")["notes"][0]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

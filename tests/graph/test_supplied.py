@@ -163,3 +163,8 @@ def test_a_series_is_matched_by_node_name():
         knncut.cut_value(path, labels.rename({"d": "a"}))
     with pytest.raises(ValueError, match="could count rows or name nodes"):
         knncut.cut_value(nx.path_graph([0, 2, 1, 3]), labels.reset_index(drop=True))
+
+
+def test_a_third_column_of_edges_is_not_dropped_in_silence():
+    with pytest.warns(knncut.KnncutWarning, match="pass weight='w'"):
+        knncut.Graph.from_edges(pd.DataFrame(EDGES).set_axis([*"uvw"], axis=1))
