@@ -10,10 +10,11 @@ from benchmarks.measure import write_table
 
 # Each table's name in the docs, and its function, which is imported only if it is to run.
 SECTIONS = {
-    "accuracy": "accuracy.labelled_sets",
+    "count-given": "accuracy.count_given",
+    "count-unknown": "accuracy.count_unknown",
+    "unseen": "accuracy.unseen",
     "command-categories": "command.categories",
     "counts": "counts.known_counts",
-    "digit-counts": "counts.digits",
     "hierarchy": "hierarchy.against_flat",
     "hierarchy-cost": "hierarchy.cost",
     "fourier-known": "fourier.known_probabilities",
@@ -55,8 +56,8 @@ def main() -> None:
     parser.add_argument(
         "--data",
         type=Path,
-        help="a folder of points/*.npz, shapes/*.npz and graphs/*.graph; without it, the digit "
-        "sets come from OpenML and the rest is left out",
+        help="the folder of data that docs/benchmarks.md describes; without it, MNIST comes from "
+        "OpenML and the other stored sets are left out",
     )
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--write", action="store_true", help="update the tables under docs/")

@@ -1,92 +1,126 @@
-"""Agreement with known classes. A lower cut is not always a better clustering."""
+"""Agreement with known classes, with the number of clusters given and unknown."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 
 import numpy as np
-from sklearn.datasets import load_digits, make_blobs
-from sklearn.feature_extraction.text import TfidfTransformer
+from scipy import sparse
+from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import knncut
 from benchmarks import peers
 from benchmarks.data import Data
-from benchmarks.measure import markdown, matched_accuracy
+from benchmarks.families import FAMILIES, Sample, samples, unseen_samples
+from benchmarks.measure import markdown
 
-SETS = ["usps", "optdigits", "pendigits", "coil20", "isolet1", "letter", "shuttle"]
-SEEDS = range(5)
-_TOOLS = ["knncut", "With `min_size=1`", "scikit-learn", "Leiden", "Genie"]
-_BLOBS = {
-    "Groups of 1,000 and 20, far apart": ([1000, 20], [[0, 0], [20, 0]]),
-    "2,700, 240 and 60, 6σ apart": ([2700, 240, 60], [[0, 0], [6, 0], [0, 6]]),
-    "3,000 and 60, 4σ apart": ([3000, 60], [[0, 0], [4, 0]]),
-    "Three groups on a line, 6σ apart": ([1000] * 3, [[0], [6], [12]]),
-}
-Sample = tuple[Any, np.ndarray]
+SEEDS = range(3)
+# A tool gives the labels of each of its runs, or none if it does not take this input.
+Tool = Callable[[Sample, knncut.Graph], list[np.ndarray]]
 
 
-def _best_leiden(graph: knncut.Graph, y: np.ndarray, seed: int) -> np.ndarray:
+def _agreement(sample: Sample, labels: np.ndarray) -> float:
+    return adjusted_rand_score(sample.y[sample.y >= 0], labels[sample.y >= 0])
+
+
+def _ours(function: Callable[..., knncut.Cut], is_told: bool) -> Tool:
+    return lambda sample, graph: [
+        function(graph, n_clusters=sample.n_classes if is_told else "auto", random_state=s).labels
+        for s in SEEDS
+    ]
+
+
+def _leiden_told(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
     """The better of two ways to count its clusters, judged by the classes, which favours it."""
     runs = [
-        peers.leiden_for(graph.adjacency, y.max() + 1, seed, speck)[0][graph.vertex_of_row]
+        peers.leiden_for(graph.adjacency, sample.n_classes, speck=speck)[0][graph.vertex_of_row]
         for speck in (0.02, 0.2)
     ]
-    return max(runs, key=lambda labels: adjusted_rand_score(y[y >= 0], labels[y >= 0]))
+    return [max(runs, key=lambda labels: _agreement(sample, labels))]
 
 
-def _scores(X: Any, y: np.ndarray, seeds: range) -> np.ndarray:
-    """Each tool's median accuracy and ARI, over the rows that have a class."""
-    is_graph, count = isinstance(X, knncut.Graph), y.max() + 1
-    graph = X if is_graph else knncut.knn_graph(X)
-    runs = [
-        *(
-            [
-                knncut.balanced_cut(
-                    graph, n_clusters=count, min_size=floor, random_state=seed
-                ).labels
-                for seed in seeds
-            ]
-            for floor in (None, 1)
-        ),
-        [peers.spectral(X if is_graph else X.astype(float), count, "arpack")],
-        [_best_leiden(graph, y, seed) for seed in seeds[:3]],
-        [] if is_graph else [peers.genie(X, count)],
-    ]
-    return np.array(
-        [
-            [
-                np.median([score(y[y >= 0], labels[y >= 0]) for labels in tool] or [np.nan])
-                for score in (matched_accuracy, adjusted_rand_score)
-            ]
-            for tool in runs
-        ]
-    )
+def _leiden(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
+    network = peers.as_igraph(graph.adjacency)
+    return [peers.leiden(network, 1.0, seed)[graph.vertex_of_row] for seed in SEEDS]
 
 
-def _groups(data: Data) -> Iterator[tuple[str, list[Sample]]]:
-    yield "digits", [load_digits(return_X_y=True)]
-    for name in SETS:
-        if sample := data.points(name):
-            yield name, [sample]
-    for name in ("basehock", "cora"):
-        if sample := data.points(f"text_{name}"):
-            yield (
-                f"Text: {name}, tf-idf",
-                [(TfidfTransformer().fit_transform(sample[0]), sample[1])],
-            )
-    for name, sample in data.networks().items():
-        yield f"Graph: {name}", [sample]
-    if shapes := data.shapes():
-        yield f"{len(shapes)} shape sets", [(X, y - 1) for X, y in shapes.values()]
-    for name, (sizes, centers) in _BLOBS.items():
-        yield name, [make_blobs(sizes, centers=centers, random_state=seed) for seed in range(10)]
+def _k_means(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
+    model = KMeans(sample.n_classes, n_init=3, random_state=0)
+    return [] if sample.X is graph else [model.fit_predict(sample.X.astype(np.float32))]
 
 
-def labelled_sets(data: Data) -> str:
-    rows = []
-    for name, samples in _groups(data):
-        seeds = SEEDS if len(samples) == 1 else SEEDS[:1]
-        scores = np.mean([_scores(X, y, seeds) for X, y in samples], axis=0)
-        cells = ["" if np.isnan(ari) else f"{accuracy:.3f} / {ari:.2f}" for accuracy, ari in scores]
-        rows.append([name, *cells])
-    return markdown(["Data", *_TOOLS], rows)
+def _spectral(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
+    X = graph if sample.X is graph else sample.X.astype(float)
+    return [peers.spectral(X, sample.n_classes, "arpack" if len(sample.y) < 6000 else "amg")]
+
+
+def _noise_as_singletons(labels: np.ndarray) -> list[np.ndarray]:
+    return [np.where(labels < 0, -1 - np.arange(len(labels)), labels)]
+
+
+def _dense(sample: Sample) -> np.ndarray:
+    return (sample.X.toarray() if sparse.issparse(sample.X) else sample.X).astype(np.float32)
+
+
+def _hdbscan(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
+    if sample.X is graph:
+        return []
+    model = HDBSCAN(15, algorithm="brute" if sample.X.shape[1] > 20 else "auto", n_jobs=-1)
+    return _noise_as_singletons(model.fit_predict(_dense(sample)))
+
+
+def _evoc(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
+    from evoc import EVoC
+
+    if sample.family != "Embeddings":
+        return []
+    return _noise_as_singletons(EVoC(random_state=0).fit_predict(_dense(sample)))
+
+
+_TOLD: dict[str, Tool] = {
+    "`cluster`": _ours(knncut.cluster, True),
+    "Leiden": _leiden_told,
+    "k-means": _k_means,
+    "Spectral": _spectral,
+}
+_UNTOLD: dict[str, Tool] = {
+    '`cluster`, "auto"': _ours(knncut.cluster, False),
+    "Leiden, resolution 1": _leiden,
+    "HDBSCAN": _hdbscan,
+}
+
+
+def _table(chosen: Iterable[Sample], tools: dict[str, Tool]) -> dict[str, np.ndarray]:
+    """Each family's scores, a row for each of its sets."""
+    scores = defaultdict(list)
+    for sample in chosen:
+        graph = sample.X if isinstance(sample.X, knncut.Graph) else knncut.knn_graph(sample.X)
+        runs = [tool(sample, graph) for tool in tools.values()]
+        scores[sample.family].append(
+            [np.mean([_agreement(sample, labels) for labels in run] or [np.nan]) for run in runs]
+        )
+    return {family: np.array(rows) for family, rows in scores.items()}
+
+
+def _cells(scores: np.ndarray) -> list[str]:
+    return ["" if np.isnan(mean) else f"{mean:.3f}" for mean in scores.mean(axis=0)]
+
+
+def _by_family(data: Data, tools: dict[str, Tool]) -> str:
+    scores = _table(samples(data), tools)
+    rows = [[name, len(scores[name]), *_cells(scores[name])] for name in FAMILIES if name in scores]
+    return markdown(["Family", "Sets", *tools], rows)
+
+
+def count_given(data: Data) -> str:
+    return _by_family(data, {**_TOLD, "`balanced_cut`": _ours(knncut.balanced_cut, True)})
+
+
+def count_unknown(data: Data) -> str:
+    return _by_family(data, {**_UNTOLD, "EVoC": _evoc})
+
+
+def unseen(data: Data) -> str:
+    scores = _table(unseen_samples(data), _TOLD | _UNTOLD)
+    scores["Mean"] = np.vstack(list(scores.values()))
+    return markdown(["Set", *_TOLD, *_UNTOLD], [[name, *_cells(s)] for name, s in scores.items()])

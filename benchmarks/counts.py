@@ -7,7 +7,7 @@ from sklearn.datasets import make_circles, make_moons, make_swiss_roll
 
 import knncut
 from benchmarks.data import Data
-from benchmarks.measure import duration, markdown, timed
+from benchmarks.measure import markdown
 
 Case = tuple[str, np.ndarray, int]
 
@@ -25,19 +25,10 @@ def known_counts(data: Data) -> str:
     return _tally({family: cases for family, cases in families.items() if cases})
 
 
-def digits(data: Data) -> str:
-    rows = []
-    for name in ("optdigits", "usps", "pendigits", "mnist"):
-        X, _ = data.points(name)
-        cut, seconds = timed(knncut.cheeger, X, n_clusters="auto")
-        rows.append([name, f"{len(X):,}", cut.n_clusters, duration(seconds)])
-    return markdown(["Ten digits", "Rows", "Clusters found", "Time"], rows)
-
-
 def _tally(families: dict[str, list[Case]]) -> str:
     rows = []
     for family, cases in families.items():
-        found = [knncut.cheeger(X, n_clusters="auto").n_clusters for _, X, _ in cases]
+        found = [knncut.cluster(X).n_clusters for _, X, _ in cases]
         misses = [
             (name, count, wanted)
             for (name, _, wanted), count in zip(cases, found, strict=True)

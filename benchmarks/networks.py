@@ -1,4 +1,4 @@
-"""Networks with hubs, in a given number of clusters, beside igraph's Leiden."""
+"""Networks with hubs, beside igraph's Leiden."""
 
 from collections.abc import Iterator
 
@@ -54,7 +54,8 @@ def against_leiden(data: Data) -> str:
         theirs, slow = timed(peers.leiden, peers.as_igraph(graph.adjacency), resolution, repeats=7)
         cut, fast = timed(knncut.cluster, graph, n_classes, repeats=7)
         agreement = (adjusted_rand_score(y, each) for each in (cut.labels, theirs))
-        times = duration(fast), duration(slow), f"{slow / fast:.1f}×"
+        choosing = timed(knncut.cluster, graph, repeats=3)[1]
+        times = duration(slow), *(f"{duration(s)} ({slow / s:.2g}×)" for s in (fast, choosing))
         rows.append([name, f"{len(y):,}", n_classes, *times, *(f"{a:.2f}" for a in agreement)])
-    header = ["Network", "Vertices", "Clusters", "knncut", "Leiden", "Faster by"]
+    header = ["Network", "Vertices", "Clusters", "Leiden", "Count given", "Count unknown"]
     return markdown([*header, "knncut's ARI", "Leiden's ARI"], rows)

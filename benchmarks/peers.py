@@ -34,8 +34,8 @@ def descent_graph(X: np.ndarray) -> sparse.csr_array:
     neighbors, distances = NNDescent(
         X, n_neighbors=K + 1, n_jobs=-1, low_memory=False
     ).neighbor_graph
-    squared = distances[:, 1:].astype(np.float64) ** 2
-    return connect_neighbors(neighbors[:, 1:], squared, "gaussian", False, Workers())
+    lengths = distances[:, 1:].astype(np.float64)
+    return connect_neighbors(neighbors[:, 1:], lengths, "gaussian", False, Workers())
 
 
 def as_igraph(adjacency: sparse.csr_array) -> Any:
@@ -73,11 +73,3 @@ def leiden_for(
             break
         low, high = (resolution, high) if count < n_clusters else (low, resolution)
     return min(tried, key=lambda trial: trial[0])[1:]
-
-
-def genie(X: np.ndarray, n_clusters: int) -> np.ndarray:
-    import genieclust
-
-    X = X.toarray() if sparse.issparse(X) else X.astype(np.float64)
-    # It refuses a single column.
-    return genieclust.Genie(n_clusters).fit_predict(np.tile(X, 2) if X.shape[1] == 1 else X)

@@ -42,12 +42,12 @@ def _recall(graph: knncut.Graph, rows: np.ndarray, neighbors: np.ndarray) -> flo
 
 
 def ten_million(data: Data) -> str:
-    knncut.cheeger(box(3000, 3))
+    knncut.cluster(box(3000, 3), 2)
     rows, seconds = [], {}
     for n_points, repeats in [(10**6, 3), (10**7, 2)]:
-        seconds[n_points] = timed(knncut.cheeger, box(n_points, 3), repeats=repeats)[1]
+        seconds[n_points] = timed(knncut.cluster, box(n_points, 3), 2, repeats=repeats)[1]
         points = f"numpy.random.default_rng(0).random(({n_points}, 3)) * [2, 1, 1]"
-        peak = peak_gigabytes(f"import knncut, numpy; knncut.cheeger({points})")
+        peak = peak_gigabytes(f"import knncut, numpy; knncut.cluster({points}, 2)")
         ratio = seconds[n_points] / seconds[10**6]
         rows.append(
             [f"{n_points:,}", duration(seconds[n_points]), f"{ratio:.1f}×", f"{peak:.2f} GB"]
@@ -61,8 +61,8 @@ def against_hnsw(data: Data) -> str:
     X, truth = embeddings(10**6, 128)
     sample = np.arange(0, len(X), 500)
     neighbors = _true_neighbors(X, sample)
-    knncut.cheeger(X[:5000], n_clusters=3, neighbors="approximate")
-    cut, seconds = timed(knncut.cheeger, X, n_clusters=100)
+    knncut.cluster(X[:5000], n_clusters=3, neighbors="approximate")
+    cut, seconds = timed(knncut.cluster, X, n_clusters=100)
     recall, agreement = (
         _recall(cut.graph, sample, neighbors),
         adjusted_rand_score(truth, cut.labels),
@@ -110,7 +110,7 @@ def _on_cluster(path: Path, n_workers: int, kill_after: float | None) -> tuple[k
         if kill_after:
             victim = min(client.run(os.getpid).values())
             threading.Timer(kill_after, os.kill, (victim, signal.SIGKILL)).start()
-        return timed(knncut.cheeger, X, n_clusters=_DASK_CLUSTERS)
+        return timed(knncut.cluster, X, n_clusters=_DASK_CLUSTERS)
 
 
 def out_of_memory(data: Data) -> str:
@@ -122,7 +122,7 @@ def out_of_memory(data: Data) -> str:
         X.flush()
         sample = np.arange(0, len(X), 700)
         neighbors = _true_neighbors(X, sample)
-        runs = {"Memory-mapped, 2 threads": timed(knncut.cheeger, X, n_clusters=_DASK_CLUSTERS)}
+        runs = {"Memory-mapped, 2 threads": timed(knncut.cluster, X, n_clusters=_DASK_CLUSTERS)}
         runs["Dask, 1 worker"] = _on_cluster(path, 1, None)
         runs["Dask, 2 workers"] = _on_cluster(path, 2, None)
         runs["Dask, 2 workers, one killed"] = _on_cluster(path, 2, runs["Dask, 2 workers"][1] / 2)

@@ -23,8 +23,8 @@ HEADER = [
     "Data",
     "scikit-learn",
     "Effort",
-    "knncut",
-    "Of which search",
+    "`cluster`",
+    "`cheeger`",
     "Faster by",
     "Value lower by",
 ]
@@ -39,7 +39,7 @@ def _search_alone(X: np.ndarray) -> None:
 def _race(
     name: str, X: np.ndarray, n_clusters: int, solvers: list[str], efforts: list[str], repeats: int
 ) -> list[list[str]]:
-    knncut.cheeger(X[:3000], n_clusters=3)
+    knncut.cluster(X[:3000], 3)
     peers.spectral(X[:3000], 2, "amg")
     runs = {
         solver: timed(peers.spectral, X, n_clusters, solver, repeats=repeats) for solver in solvers
@@ -49,14 +49,14 @@ def _race(
     rows = []
     for effort in efforts:
         options = {"n_clusters": n_clusters, "effort": effort, "repeats": max(repeats, 3)}
-        cut, seconds = timed(knncut.cheeger, X, 10, **options)
+        cut, seconds = timed(knncut.cluster, X, **options)
         rows.append(
             [
                 name,
                 f"{duration(rival_seconds)} ({solver})",
                 effort,
                 duration(seconds),
-                duration(timed(_search_alone, X, repeats=3)[1]),
+                duration(timed(knncut.cheeger, X, **options)[1]),
                 f"{rival_seconds / seconds:.1f}×",
                 f"{1 - cut.value / knncut.cut_value(cut.graph, rival_labels):.0%}",
             ]
@@ -84,7 +84,7 @@ def million(data: Data) -> str:
     rows = _race("1,000,000 in 3-D", box(10**6, 3), 2, ["amg"], ["standard", "fast"], 1)
     points = "numpy.random.default_rng(0).random((10**6, 3)) * [2, 1, 1]"
     for row in rows:
-        code = f"import knncut, numpy; knncut.cheeger({points}, effort={row[2]!r})"
+        code = f"import knncut, numpy; knncut.cluster({points}, 2, effort={row[2]!r})"
         row.append(f"{peak_gigabytes(code):.2f} GB")
     return markdown([*HEADER, "Peak memory"], rows)
 
@@ -92,8 +92,8 @@ def million(data: Data) -> str:
 def mnist(data: Data) -> str:
     X, digit = data.points("mnist")
     floats = X.astype(np.float32)
-    knncut.cheeger(X[:5000], n_clusters=10, neighbors="approximate")
-    runs = [timed(knncut.cheeger, X, n_clusters=10, random_state=seed) for seed in range(5)]
+    knncut.cluster(X[:5000], n_clusters=10, neighbors="approximate")
+    runs = [timed(knncut.cluster, X, n_clusters=10, random_state=seed) for seed in range(5)]
     graph, seconds = runs[0][0].graph, np.median([run[1] for run in runs])
     resolution = peers.leiden_for(peers.descent_graph(floats), 10)[1]
 
@@ -134,7 +134,7 @@ def mnist(data: Data) -> str:
 
 def startup(data: Data) -> str:
     points = "import numpy; X = numpy.random.default_rng(0).random((3000, 2))\n"
-    ours = points + "import knncut; knncut.cheeger(X, 10)"
+    ours = points + "import knncut; knncut.cluster(X, 2)"
     theirs = points + (
         "from sklearn.cluster import SpectralClustering\n"
         "SpectralClustering(2, affinity='nearest_neighbors', assign_labels='cluster_qr').fit(X)"

@@ -13,7 +13,7 @@ def advise(cut: Cut, on_sizes: bool) -> None:
     """Give at most one warning: on a shattered graph, on fragments and, if asked, on sizes."""
     graph, canonical, notes = cut.graph, cut.graph.canonical, []
     small = int(np.ceil(small_size(canonical, cut.n_clusters)))
-    is_shattered = cut.fragments.any() or graph.n_components > cut.n_clusters
+    is_shattered = bool(cut.fragments.any()) or graph.n_components > cut.n_clusters
     if is_shattered and graph.k is not None and 0 < graph.k <= _TINY_K:
         notes.append(
             f"With k={graph.k} the graph falls into {graph.n_components:,} components. k counts "

@@ -147,7 +147,7 @@ class Clusterer:
             matrix_of(step.level), restrict(self.graph.component, step), rows, None
         )
         coarse.rated, coarse.slicing = matrix_of(rated.level).data, self.slicing
-        coarse.volume = np.bincount(step.group, self.volume)
+        coarse.volume = np.bincount(step.group, self.volume).astype(float)
         coarse._objective, coarse.clumps = OBJECTIVES["cheeger"], None
         del coarse.whole
         return coarse
@@ -259,5 +259,6 @@ def _has_many_scraps(problem: Problem, labels: Integers) -> bool:
     is_small = masses < _SCRAP_SHARE * masses.mean()
     if is_small.sum() < many:
         return False
-    is_loose = quick_separations(level, level.edge_weight, labels) < _SCRAP_SEPARATION
-    return bool(np.sum(is_small & is_loose | (masses < MIN_SHARE * masses.mean())) >= many)
+    found = quick_separations(level, level.edge_weight, labels)
+    is_speck = (masses < MIN_SHARE * masses.mean()) & (found < np.inf)
+    return bool(np.sum(is_small & (found < _SCRAP_SEPARATION) | is_speck) >= many)

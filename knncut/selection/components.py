@@ -15,6 +15,8 @@ SMALL_SHARE = 0.05
 # Any k + 1 outliers make a component. One that may be a cluster is larger, for the usual k of 10,
 # and has this share of an even cluster's rows.
 _MIN_VERTICES, MIN_SHARE = 15, 0.02
+# Points need less, since they are detached by a gap in space and not by a lack of data.
+_MIN_DETACHED_SHARE = 0.002
 # One of fewer vertices is small up to this many times the usual size. Networks have hundreds.
 _TINY_FACTOR = 5
 _MIN_KEPT_SHARE = 0.1
@@ -40,16 +42,19 @@ def find_small(graph: Canonical, n_clusters: int) -> Flags:
 
 def find_plausible(graph: Canonical, n_clusters: int) -> Flags:
     """Mark the vertices of the components that are more than a few outliers."""
-    has_share = np.bincount(graph.component, graph.rows.copies) * n_clusters
-    has_share = has_share >= MIN_SHARE * graph.rows.total
-    return (has_share & (np.bincount(graph.component) >= _MIN_VERTICES))[graph.component]
+    return _are_plausible(graph, graph.rows.total / n_clusters)[graph.component]
 
 
 def count_plain_components(graph: Canonical) -> int:
     """How many components are large enough to be clusters at any count; 1 or more."""
-    sizes = np.bincount(graph.component, graph.rows.copies)
-    has_share = sizes >= MIN_SHARE / 2 * sizes.max()
-    return max(1, int(np.sum(has_share & (np.bincount(graph.component) >= _MIN_VERTICES))))
+    largest = np.bincount(graph.component, graph.rows.copies).max()
+    return max(1, int(_are_plausible(graph, largest / 2).sum()))
+
+
+def _are_plausible(graph: Canonical, even_size: float) -> Flags:
+    share = MIN_SHARE if graph.geometry is None else _MIN_DETACHED_SHARE
+    has_share = np.bincount(graph.component, graph.rows.copies) >= share * even_size
+    return has_share & (np.bincount(graph.component) >= _MIN_VERTICES)
 
 
 def without(edges: sparse.csr_array, fragments: Flags) -> sparse.csr_array:

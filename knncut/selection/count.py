@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from heapq import nlargest
-from operator import attrgetter
 
 import numpy as np
 
@@ -20,6 +19,8 @@ _MIN_MEAN_SIZE = 5
 # Counts past the peak of modularity are ruled out: that keeps the many small clumps of real data
 # from being taken for its clusters. The slack allows for the noise of quick cuts.
 _MODULARITY_SLACK = 0.02
+# Where data is clumpy throughout, a cut with less of that peak only picks off a remote clump.
+_MIN_SHARE_OF_PEAK = 0.4
 _LEADERS, _CHECKED_COUNTS = 2, 3
 # Clumps of near-copies may be the clusters themselves, if they are this large on average.
 _MIN_CLUMP_SIZE = 20
@@ -114,10 +115,16 @@ class CountSearch:
             reviewed.add(leader)
             if self._judge.needs_review(self.ratings[leader]):
                 self.ratings[leader] = self._judge.review(self.ratings[leader])
-        ratings = [self.ratings[count] for count in self._ranked()]
-        strongest = nlargest(_CHECKED_COUNTS, ratings, key=attrgetter("margin"))
-        is_real = 1 not in self.ratings or any(map(self._judge.is_beyond_chance, strongest))
-        return leader if is_real else 1
+        # In data that is clumpy throughout, it is the leader that says most.
+        if 1 not in self.ratings or self._is_clumpy():
+            return leader
+        hopeful = [count for count in self._ranked() if self.ratings[count].margin > 0]
+        by_margin = nlargest(_CHECKED_COUNTS, hopeful, key=lambda count: self.ratings[count].margin)
+        checked = dict.fromkeys(hopeful[:_CHECKED_COUNTS] + by_margin)
+        return next((n for n in checked if self._judge.is_beyond_chance(self.ratings[n])), 1)
+
+    def _is_clumpy(self) -> bool:
+        return any(rating.is_clumpy for rating in self.ratings.values())
 
     def _ceiling(self, slack: float = _MODULARITY_SLACK) -> int:
         """The highest count whose modularity is near the peak."""
@@ -130,9 +137,13 @@ class CountSearch:
         Too few clusters would join components for nothing, and too many would pass the ceiling.
         """
         ratings, ceiling = self.ratings, self._ceiling()
-        fewest = max([2, *(count for count, rating in ratings.items() if not rating.is_cut)])
+        uncut = [count for count, rating in ratings.items() if not rating.is_cut]
+        fewest = max(2, max(uncut, key=lambda count: ratings[count].modularity, default=2))
         fallback = [min((count for count in ratings if count >= fewest), default=1)]
         running = [count for count in sorted(ratings) if fewest <= count <= ceiling]
+        if self._is_clumpy():
+            least = _MIN_SHARE_OF_PEAK * ratings[ceiling].modularity
+            running = [count for count in running if ratings[count].modularity >= least]
         return sorted(running or fallback, key=lambda count: -ratings[count].evidence)
 
     def _between_leaders(self) -> set[int]:

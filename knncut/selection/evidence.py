@@ -32,9 +32,8 @@ class Rating(NamedTuple):
     """A partition of the vertices, and the case for it.
 
     `n_apart` clusters beat chance, and they have `share_apart` of the mass. `margin` is a quick and
-    generous measure of how far the whole partition is beyond chance; it is infinite where the
-    modularity settles that. `is_cut` says whether any edge runs between two clusters, and
-    `separations` has each cluster's.
+    generous measure of how far their `separations` are beyond chance, and `is_clumpy` says whether
+    the modularity is. `is_cut` says whether any edge runs between two clusters.
     """
 
     labels: Integers
@@ -43,6 +42,7 @@ class Rating(NamedTuple):
     share_apart: float = 0.0
     n_apart: int = 0
     margin: float = -np.inf
+    is_clumpy: bool = False
     is_cut: bool = False
     separations: Floats = np.empty(0)
 
@@ -72,8 +72,8 @@ class Judge:
         if count == 1 or not len(level.indices):
             return Rating(labels)
         parts = _with_fragments_last(labels)
-        shares = np.bincount(parts, level.mass)[:count]
-        shares /= shares.sum()
+        masses = np.bincount(parts, level.mass)[:count]
+        shares = masses / masses.sum()
         if found is None:
             found = quick_separations(level, self._rated, parts)[:count]
         usual = chance.usual_separation(self._conductance(count), len(parts))
@@ -84,15 +84,16 @@ class Judge:
 
         cuts = cluster_sums(self._problem.edges, level.size, parts, by_volume=False)[0]
         volumes = np.bincount(parts, self._volume)
-        modularity = 1 - cuts.sum() / volumes.sum() - np.sum((volumes / volumes.sum()) ** 2)
-        is_settled = self._beats_chance(modularity, parts, count)
+        # Fragments are many tiny parts, to which chance would give next to no edges.
+        modularity = 1 - cuts.sum() / volumes.sum() - np.sum((volumes[:count] / volumes.sum()) ** 2)
         return Rating(
             labels,
             evidence=float(quality * information + _CLEAR_WEIGHT * np.log1p(n_clear)),
             modularity=float(modularity),
             share_apart=float(shares @ (excess > 0)),
             n_apart=int(np.sum(excess > 0)),
-            margin=np.inf if is_settled else self._margin(found, count),
+            margin=self._margin(found, count),
+            is_clumpy=self._beats_chance(modularity, parts, count),
             is_cut=bool(cuts.any()),
             separations=found,
         )
@@ -111,8 +112,6 @@ class Judge:
 
     def is_beyond_chance(self, rating: Rating) -> bool:
         """Whether featureless data would hardly give this partition, by the solver's halvings."""
-        if not 0 < rating.margin < np.inf:
-            return rating.margin > 0
         count = len(rating.separations)
         checked = np.arange(0, count, max(1, count // _CHECKED_CLUSTERS))
         return self._margin(self._separations(rating.labels, checked), count) > 0
@@ -130,7 +129,8 @@ class Judge:
         geometry, n_vertices = self._full.graph.geometry, self._full.whole.n_vertices
         if geometry is None:
             degree = self._full.graph.edges.nnz / n_vertices
-            return modularity > chance.luckiest_network_modularity(self._conductance(count), degree)
+            luckiest = chance.luckiest_network_modularity(self._conductance(count), degree)
+            return bool(modularity > luckiest)
         cloud = n_vertices / count, geometry.intrinsic_dim or 0, geometry.k or 1
         if modularity <= chance.luckiest_cloud_modularity(count, *cloud):
             return False

@@ -46,14 +46,15 @@ def boundary_costs(level: Level, rated: Floats, labels: Integers) -> Floats:
 
     # A boundary of one or two edges proves little, so it counts as up to one edge more.
     ends = step.group[level.indices[_SAMPLED_ARCS]]
-    one_edge = np.bincount(ends, rated[_SAMPLED_ARCS], len(masses))
-    one_edge /= np.maximum(np.bincount(ends, minlength=len(masses)), 1)
+    n_arcs = np.maximum(np.bincount(ends, minlength=len(masses)), 1)
+    one_edge = np.bincount(ends, rated[_SAMPLED_ARCS], len(masses)) / n_arcs
     return (costs + np.minimum(costs, one_edge / masses))[label.argsort()]
 
 
 def _quick_halving_costs(level: Level, rated: Floats, labels: Integers) -> Floats:
     """The cost of cutting each cluster into two fairly even parts, by greedy growth."""
-    masses, order = np.bincount(labels, level.mass), labels.astype(np.uint16).argsort(kind="stable")
+    masses = np.bincount(labels, level.mass).astype(float)
+    order = labels.astype(np.uint16).argsort(kind="stable")
     depths = (np.arange(_SEEDS_PER_CLUSTER) + 0.5) / _SEEDS_PER_CLUSTER
     places = level.mass[order].cumsum().searchsorted(masses.cumsum() - np.outer(depths, masses))
     seeds = order[np.minimum(places.ravel(), len(order) - 1)]

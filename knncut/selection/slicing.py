@@ -21,8 +21,9 @@ _PRICE_SHARE = 0.55
 # cut that follows chance gaps gains more over a ball.
 _BEST_OF_BALL = 0.03, 1.8
 # A random graph of mean degree c has a bisection of conductance 1/2 - 0.763 / √c (Dembo, Montanari
-# and Sen, 2017), and no graph is harder to cut. The formula is too low where c is small.
-_RANDOM_GAIN, _MIN_RANDOM = 0.763, 0.16
+# and Sen, 2017), and no graph is harder to cut. The formula is too low where c is small, and a
+# graph of few vertices has fewer cuts to pick from.
+_RANDOM_GAIN, _MIN_RANDOM, _FEW_CUTS = 0.763, 0.15, 0.7
 _N_BALLS = 16
 # Balls are averaged in this power, since a few in a dense place would decide a plain mean.
 _MEAN_POWER = 0.25
@@ -49,6 +50,7 @@ class Slicing:
         level, (cut_per_mass, conductance) = self._level, self.ball(share)
         mean_degree = max(1.0, len(level.indices) / len(level.mass))
         hardest = max(_MIN_RANDOM, 0.5 - _RANDOM_GAIN / np.sqrt(mean_degree))
+        hardest += _FEW_CUTS / np.sqrt(len(level.mass))
         best_of_ball = _BEST_OF_BALL[0] + _BEST_OF_BALL[1] * conductance
         best_of_ball = min(best_of_ball, hardest / max(conductance, hardest / 2))
         halving = best_of_ball * cut_per_mass * level.mass.sum() * share
@@ -73,7 +75,7 @@ class Slicing:
             scratch = growth_scratch(len(running))
             grow_balls(self._level, seeds, share * running[-1], *scratch, *results)
             # A ball that fills a small component has no cut, and says nothing of slicing.
-            n_cut = max(1, np.count_nonzero(conductance))
+            n_cut = int(np.count_nonzero(conductance)) or 1
             typical = (np.sum(cut_per_mass**_MEAN_POWER) / n_cut) ** (1 / _MEAN_POWER)
             self._balls[share] = Ball(typical, conductance.sum() / n_cut)
         return self._balls[share]

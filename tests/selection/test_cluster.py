@@ -32,6 +32,16 @@ def test_unequal_groups_are_found(sizes, centers, is_given):
     assert agreement(truth, knncut.cluster(X, len(sizes) if is_given else "auto")) > 0.97
 
 
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(1000, 10), (4000, 2), (4000, 30)])
+def test_a_small_far_group_does_not_get_the_large_one_sliced(n_rows, n_columns):
+    X, _ = blobs([n_rows, 20], 25 * np.eye(2, n_columns))
+    assert knncut.cluster(X).sizes.tolist() == [n_rows, 20]
+
+
+def test_the_karate_club_splits_into_its_factions():
+    assert knncut.cluster(nx.Graph(nx.karate_club_graph().edges)).sizes.tolist() == [17, 17]
+
+
 def test_the_digits_get_no_giant_and_no_clumps():
     X, truth = load_digits(return_X_y=True)
     cut = knncut.cluster(X, 10)
