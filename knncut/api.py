@@ -55,7 +55,7 @@ def cluster(
         From 1 to 2,000. "auto" chooses as `scan` does; if the data shows no clusters, it warns and
         makes one.
     k : int or "theory", default 10
-        The number of neighbours of each point; see `knn_graph`.
+        The number of neighbours of each point; 15 for a table with categories. See `knn_graph`.
     balance : float
         Scales the price. Below 1 lets clusters be more uneven, and above 1 evens them out.
     effort : {"fast", "standard", "thorough"}

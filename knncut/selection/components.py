@@ -16,7 +16,7 @@ SMALL_SHARE = 0.05
 # and has this share of an even cluster's rows.
 _MIN_VERTICES, MIN_SHARE = 15, 0.02
 # Points need less, since they are detached by a gap in space and not by a lack of data.
-_MIN_DETACHED_SHARE = 0.002
+_MIN_DETACHED_SHARE = 0.005
 # One of fewer vertices is small up to this many times the usual size. Networks have hundreds.
 _TINY_FACTOR = 5
 _MIN_KEPT_SHARE = 0.1
