@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits
 import knncut
 
 X, digit = load_digits(return_X_y=True)
-cut = knncut.cheeger(X, 10, n_clusters=10)
+cut = knncut.cluster(X, 10)
 print(cut)
 
 counts = np.array([np.bincount(digit[cut.labels == label], minlength=10) for label in range(10)])
