@@ -12,6 +12,8 @@ from knncut.graph.per_row import UNLABELED
 from knncut.graph.rows import RowMap
 from knncut.runtime.arrays import Array, Flags, Integers
 
+_MISSING_AS_TEXT = ["nan", "<NA>", ""]
+
 
 def read_labels(y: Any, X: Any, row_map: RowMap, mark: Any) -> tuple[Array, Integers]:
     """The known labels, and their rows of X."""
@@ -101,8 +103,8 @@ def _garbled(mark: Any, dtype: np.dtype[Any]) -> list[Any]:
     if dtype.kind == "u" and isinstance(mark, int | np.integer):
         return [np.array(mark).astype(dtype).item()]
     if dtype.kind in "US":
-        return [np.array(mark).astype(dtype).astype(str).item(), "nan", "<NA>"]
-    return ["nan", "<NA>"] if dtype.kind == "O" else []
+        return [np.array(mark).astype(dtype).astype(str).item(), *_MISSING_AS_TEXT]
+    return _MISSING_AS_TEXT if dtype.kind == "O" else []
 
 
 def _is_among(labels: Array, values: list[Any]) -> Flags:

@@ -104,6 +104,7 @@ def test_classes_come_back_as_given(names, mark, container):
         (np.array(["a", "b", -1] * 60, dtype="U1"), "unlabeled='-'"),
         (np.array([0, 1, -1] * 60).astype(np.uint8), "unlabeled=255"),
         (np.array(["a", "b", np.nan] * 60), "unlabeled='nan'"),
+        (["a", "b", ""] * 60, "unlabeled=''"),
         ([0, 1, 0.5] * 60, "continuous"),
         (np.array([0, "a"] * 90, dtype=object), "mixes text"),
         ({0: "a", 180: "b"}, "180, which is not a node"),
