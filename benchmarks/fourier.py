@@ -1,4 +1,4 @@
-"""The accuracy of `FourierClassifier` beside scikit-learn's estimators. The survey has its speed."""
+"""The accuracy of `FourierClassifier` beside scikit-learn. The survey has its speed."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial

@@ -37,9 +37,9 @@ NOISES = ("gaussian", "probit")
 _FITTING_MODES, _SUGGESTING_MODES = 24, 64
 # Labels this many times as precise as the prior are as good as exact, and more would lose digits.
 _MAX_FIDELITY = 1e9
-# An expansion costs two multigrid solves a label, and the other way about ten a class.
+# An `Expansion` costs two multigrid solves a label, and a `Precision` about ten a class.
 _LABELS_TO_EXPAND, _LABELS_TO_EXPAND_PER_CLASS, _MAX_EXPANDED = 64, 5, 1000
-# Its solves need the prior's deviations to span fewer digits than double precision has.
+# An expansion needs the prior's deviations to span fewer digits than a double has.
 _MAX_EXPANDED_DIGITS = 9
 _MIN_MISFIT = 1e-14
 _MIN_UNCERTAINTY = 1e-6

@@ -55,7 +55,7 @@ def _regress_held_out(
         return 1.0, 1.0
     if (product := x @ y) <= 0:
         return 0.0, 1.0
-    return product / np.sqrt((x @ x) * (y @ y)), product / (x @ x)
+    return float(product / np.sqrt((x @ x) * (y @ y))), float(product / (x @ x))
 
 
 def _deviations(task: Task, fidelity: float, workers: Workers, tolerance: float = 1e-5) -> Floats:

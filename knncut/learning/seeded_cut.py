@@ -14,7 +14,7 @@ from knncut.solvers.multilevel.anchored import Anchors, solve_anchored
 from knncut.solvers.multilevel.solver import solve_multilevel
 from knncut.solvers.problem import Problem, Settings
 
-# The trust and the ballast were chosen on optdigits, USPS and MNIST.
+# These constants were chosen on optdigits, USPS and MNIST.
 # With one label a class, overruling all the Poisson solution costs this many times its own cut.
 _TRUST = 1.5
 # Each further label a class adds this much mass to every cluster, so that balance matters less.

@@ -124,7 +124,7 @@ def _validate(task: Task, seed: int, workers: Workers) -> float:
     # A held-out vertex shows neither that a low price keeps wrong labels, nor, after one sweep,
     # how far a high price wears classes away. So near ties go to the price that is typical.
     hits -= abs(np.log(_STRENGTHS / _TYPICAL_STRENGTH)) * np.sqrt(hits.max()) / 10
-    # The next price up is tried too, since the fit to all the labels may give way a little sooner.
+    # The next price up is checked, since the fit to all the labels may collapse a little sooner.
     while (best := best_of_noisy(hits)) > 0 and _collapses(task, folds[0], best + 1, workers):
         hits[best:] = -np.inf
     return float(_STRENGTHS[best] * task.n_votes.sum() / (task.degree.sum() or 1))

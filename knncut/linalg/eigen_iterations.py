@@ -28,7 +28,7 @@ _GAIN = 6.0
 # Damping starts this far above the highest value in hand, or a repeated one could stall it.
 _CUTOFF = 1.1
 _MAX_ITERATIONS = 60
-# Each of these can lean a vector 100 times further towards the lowest one, so there are few.
+# Each step of inverse iteration can magnify the lowest vector 100 times, so there are few.
 _INVERSE_STEPS = 2
 # A direction whose squared length is under this, once the others are projected out, is rounding.
 _DEPENDENT = 1e-10

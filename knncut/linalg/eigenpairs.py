@@ -27,7 +27,7 @@ MAX_DENSE = 2000
 _ALWAYS_DENSE = 120
 # Up to this many times that size, a dense solve is surer than LOBPCG and about as quick.
 _DENSE_FALLBACK = 3
-# LOBPCG needs this many.
+# LOBPCG needs this many vertices for each vector.
 _VERTICES_PER_VECTOR = 5
 _BYTES_PER_ENTRY = 130
 # These give eigenvalues to about 4 digits, or 6 where the graph is small and digits are cheap.

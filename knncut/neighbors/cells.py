@@ -17,7 +17,7 @@ from knncut.points.distinct import invert
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.workers import Workers
 
-# The promise is 0.98; the rest covers the error of an estimate from a sample.
+# The documented recall is 0.98; the rest covers the error of an estimate from a sample.
 _SAMPLE_RECALL = 0.99
 _RECALL_SAMPLE = 1024
 _RESCANNED = 256

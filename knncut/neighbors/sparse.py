@@ -21,11 +21,11 @@ from knncut.points.cloud import Cloud
 from knncut.runtime.arrays import Integers
 from knncut.runtime.workers import Workers, blocks
 
-# The promise is 0.95; the rest covers the error of an estimate from a sample.
+# The documented recall is 0.95; the rest covers the error of an estimate from a sample.
 _SAMPLE_RECALL = 0.962
 _RECALL_SAMPLE = 1024
-# In postings, for each term of a row: the cost of an exact pair, and of a candidate. Either has a
-# fixed part too. They were timed on tf-idf rows of 25 to 72 terms.
+# An exact pair and a candidate each cost as much as reading this many postings, times a row's
+# terms plus _FIXED_TERMS. They were timed on tf-idf rows of 25 to 72 terms.
 _PAIR_COST, _CANDIDATE_COST, _FIXED_TERMS = 0.0009, 0.3, 16
 _PAIRS_PER_TASK = 2**22
 # With fewer of either, the filter takes longer than the scan that it would spare.

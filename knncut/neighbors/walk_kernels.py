@@ -40,7 +40,7 @@ class Batch(NamedTuple):
 
 
 @inlined
-def _board(queries: Queries, first: int, batch: Batch) -> int:
+def _load_batch(queries: Queries, first: int, batch: Batch) -> int:
     """Fill the lanes from query `first` on, repeating the last, and return how many there are."""
     n_queries = min(queries.per_batch, len(queries.wanted) - first)
     for lane in range(QUERY_LANES):
@@ -116,7 +116,7 @@ def find_nearest(
     """Fill each row of `keys` with the points nearest to its query."""
     best, stack, k = batch.best, batch.stack, len(batch.best)
     for first in range(0, len(keys), queries.per_batch):
-        n_queries = _board(queries, first, batch)
+        n_queries = _load_batch(queries, first, batch)
         group, worst = load(batch.group, 0, QUERY_LANES), spread(NO_NEIGHBOR, QUERY_LANES)
         for place in range(k):
             store(best, place * QUERY_LANES, worst)
@@ -164,7 +164,7 @@ def find_within(
     """
     stack = batch.stack
     for first in range(0, len(cursor), queries.per_batch):
-        real_lanes = (1 << _board(queries, first, batch)) - 1
+        real_lanes = (1 << _load_batch(queries, first, batch)) - 1
         group = load(batch.group, 0, QUERY_LANES)
         stack[0], depth = 0, 1
         while depth:

@@ -13,7 +13,7 @@ from knncut.solvers.tv.moves import moves, touching_pairs
 
 _MAX_ROUNDS = 10
 # These were chosen with the constants of `moves`. A move is worth a descent if it adds less than
-# _MAX_EXCESS times one cluster's mean cost, and the search ends after _PATIENCE vain rounds.
+# _MAX_EXCESS times one cluster's mean cost, and the search ends after _PATIENCE futile rounds.
 _MAX_EXCESS = 0.6
 _MOVES_PER_ROUND = 2
 _PATIENCE = 2
