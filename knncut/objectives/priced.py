@@ -6,10 +6,10 @@ from knncut.runtime.compiler import inlined
 # the sets of benchmarks/families.py, 0.2 to 2 did about as well.
 RATIO_WEIGHT = 0.6
 # A cluster of less than this share of the mean mass, or of none, pays as if it had this much.
-MIN_SHARE = 1e-9
+TINY_SHARE = 1e-9
 
 
 @inlined
 def priced_cut_rate(share: float) -> float:
     """What a unit of cut costs, for a cluster of `share` times the mean mass."""
-    return 1 + RATIO_WEIGHT / max(share, MIN_SHARE)
+    return 1 + RATIO_WEIGHT / max(share, TINY_SHARE)

@@ -28,9 +28,6 @@ def luckiest_cloud_modularity(n_parts: int, part_size: float, dimension: float, 
     return 1 - 1 / n_parts - 0.23 * np.tanh(dimension / 12) * (k / part_size) ** (1 / dimension)
 
 
-def luckiest_network_modularity(conductance: float, mean_degree: float) -> float:
-    """The same for a network whose balls are mostly boundary, as a random graph's are.
-
-    That has a modularity of 0.97 / √(mean degree) (Reichardt and Bornholdt, 2006).
-    """
-    return 1.5 * 0.97 / np.sqrt(mean_degree) if conductance > 0.5 else 1.0
+def random_network_modularity(mean_degree: float) -> float:
+    """The peak modularity of a random graph (Reichardt and Bornholdt, 2006)."""
+    return 0.97 / np.sqrt(mean_degree)

@@ -12,6 +12,7 @@ from knncut.graph.per_row import UNLABELED
 from knncut.graph.rows import RowMap
 from knncut.linalg.coarsening import coarsen, contract_groups, restrict
 from knncut.linalg.level import matrix_of
+from knncut.linalg.matrices import positive_mass
 from knncut.objectives.objective import OBJECTIVES
 from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.workers import Workers
@@ -34,8 +35,8 @@ from knncut.solvers.sizes import check_size_limits
 
 # What a row of noise and its edges still weigh, so that the graph keeps its components.
 _NOISE_WEIGHT = 1e-6
-# A scrap has under this share of an even cluster and under this separation, or else it has under
-# MIN_SHARE. While the same share of the clusters are scraps, the price is raised in these steps.
+# A scrap is a cluster of under a fifth of the even size that stands apart by less than this, or one
+# of under MIN_SHARE. While a fifth of the clusters are scraps, the price is raised in these steps.
 _SCRAP_SHARE, _SCRAP_SEPARATION = 0.2, 3.0
 _RAISES = 1, 1.5, 2.25, 4, 10, 40
 # Along a curve the best slice runs through a chance near-gap, and costs far less than a ball's. On
@@ -122,7 +123,8 @@ class Clusterer:
     def rated(self) -> Floats:
         """The weights of the arcs by which cuts are rated, once they are made.
 
-        The root lets more edges have a say in a cut, and the density then counts for more.
+        They are the square roots of those that are cut, times the density again. More edges then
+        have a say, so a cut that is low by chance gains little, while one in a valley stays low.
         """
         return scaled(self.graph.edges.sqrt(), self.density, self._workers).data
 
@@ -141,7 +143,7 @@ class Clusterer:
             lambda weights: contract_groups(level._replace(edge_weight=weights), group.copy()),
             [level.edge_weight, self.rated],
         )
-        rows = RowMap(np.arange(len(step.level.mass)), step.level.mass)
+        rows = RowMap(np.arange(len(step.level.mass)), positive_mass(step.level.mass, 1e-6))
         coarse = copy(self)
         coarse.graph = Canonical(
             matrix_of(step.level), restrict(self.graph.component, step), rows, None
@@ -149,6 +151,7 @@ class Clusterer:
         coarse.rated, coarse.slicing = matrix_of(rated.level).data, self.slicing
         coarse.volume = np.bincount(step.group, self.volume).astype(float)
         coarse._objective, coarse.clumps = OBJECTIVES["cheeger"], None
+        # It was cached for the full graph.
         del coarse.whole
         return coarse
 
@@ -194,8 +197,8 @@ class Clusterer:
         if self.graph.component.any():
             # The limits hold for all rows, so no component is set aside.
             nothing = np.zeros(whole.n_vertices, dtype=bool)
-            if (labels := group_components(self.graph, nothing, whole)) is not None:
-                return labels
+            if (grouped := group_components(self.graph, nothing, whole)) is not None:
+                return grouped
         labels = self._solve(whole, settings)
         connected = connect_clusters(whole, labels)
         connected = attach_fragments(self.graph, connected)
@@ -221,9 +224,12 @@ class Clusterer:
             return connect_clusters(problem, self._solve(problem, settings))
         small, labels = find_small(graph, n_clusters), np.full(len(component), UNLABELED, np.int32)
         if np.count_nonzero(np.bincount(component, ~small)) >= n_clusters:
-            labels[~small] = group_components(graph, small, self.problem(small, n_clusters))
+            grouped = group_components(graph, small, self.problem(small, n_clusters))
+            assert grouped is not None, "Without size limits, any grouping is admitted."
+            labels[~small] = grouped
             return labels
         aside = small & ~find_plausible(graph, n_clusters)
+        # A large component in which no cluster is left gets one, and the rest is cut again.
         while True:
             problem = self.problem(aside, n_clusters)
             labels[~aside] = connect_clusters(problem, self._solve(problem, settings))

@@ -12,13 +12,15 @@ from knncut.solvers.sizes import spread_evenly
 
 # A component or cluster is small below this share of an even cluster's rows.
 SMALL_SHARE = 0.05
-# Any k + 1 outliers make a component. One that may be a cluster is larger, for the usual k of 10,
-# and has this share of an even cluster's rows.
-_MIN_VERTICES, MIN_SHARE = 15, 0.02
-# Points need less, since they are detached by a gap in space and not by a lack of data.
-_MIN_DETACHED_SHARE = 0.005
-# One of fewer vertices is small up to this many times the usual size. Networks have hundreds.
+# A component may be a cluster if it has this share of an even one. Points need less, since a gap in
+# space detaches them and not a lack of data.
+MIN_SHARE, _MIN_DETACHED_SHARE = 0.02, 0.005
+# A component is tiny below the first number of vertices: any k + 1 outliers make one, and networks
+# have hundreds. Where every component could have a cluster, the second number holds.
+_MIN_VERTICES, _MIN_VERTICES_OF_FEW = 15, 6
+# A tiny component counts as small up to this many times SMALL_SHARE.
 _TINY_FACTOR = 5
+# Small components of points are set aside only if that leaves this share of the rows.
 _MIN_KEPT_SHARE = 0.1
 
 
@@ -30,7 +32,7 @@ def small_size(graph: Canonical, n_clusters: int) -> float:
 def find_small(graph: Canonical, n_clusters: int) -> Flags:
     """Mark the vertices of small components, unless that would leave too little to cut."""
     sizes = np.bincount(graph.component, graph.rows.copies)
-    is_tiny = np.bincount(graph.component) < _MIN_VERTICES
+    is_tiny = _are_tiny(graph, n_clusters)
     is_small = sizes < small_size(graph, n_clusters) * np.where(is_tiny, _TINY_FACTOR, 1)
     small = is_small[graph.component]
     # Points have a better course when most are in small components: to group those in space.
@@ -42,19 +44,26 @@ def find_small(graph: Canonical, n_clusters: int) -> Flags:
 
 def find_plausible(graph: Canonical, n_clusters: int) -> Flags:
     """Mark the vertices of the components that are more than a few outliers."""
-    return _are_plausible(graph, graph.rows.total / n_clusters)[graph.component]
+    has_share = _have_share(graph, graph.rows.total / n_clusters)
+    return (has_share & ~_are_tiny(graph, n_clusters))[graph.component]
 
 
 def count_plain_components(graph: Canonical) -> int:
-    """How many components are large enough to be clusters at any count; 1 or more."""
+    """How many components are large enough, beside the largest, to be clusters; 1 or more."""
+    n_vertices = np.bincount(graph.component)
+    is_peer = (n_vertices >= _MIN_VERTICES) | (_TINY_FACTOR * n_vertices >= n_vertices.max())
     largest = np.bincount(graph.component, graph.rows.copies).max()
-    return max(1, int(_are_plausible(graph, largest / 2).sum()))
+    return max(1, int(np.sum(_have_share(graph, largest / 2) & is_peer & (n_vertices > 1))))
 
 
-def _are_plausible(graph: Canonical, even_size: float) -> Flags:
+def _have_share(graph: Canonical, even_size: float) -> Flags:
     share = MIN_SHARE if graph.geometry is None else _MIN_DETACHED_SHARE
-    has_share = np.bincount(graph.component, graph.rows.copies) >= share * even_size
-    return has_share & (np.bincount(graph.component) >= _MIN_VERTICES)
+    return np.bincount(graph.component, graph.rows.copies) >= share * even_size
+
+
+def _are_tiny(graph: Canonical, n_clusters: int) -> Flags:
+    n_vertices = np.bincount(graph.component)
+    return n_vertices < (_MIN_VERTICES_OF_FEW if len(n_vertices) <= n_clusters else _MIN_VERTICES)
 
 
 def without(edges: sparse.csr_array, fragments: Flags) -> sparse.csr_array:

@@ -19,11 +19,13 @@ _MIN_MEAN_SIZE = 5
 # Counts past the peak of modularity are ruled out: that keeps the many small clumps of real data
 # from being taken for its clusters. The slack allows for the noise of quick cuts.
 _MODULARITY_SLACK = 0.02
-# Where data is clumpy throughout, a cut with less of that peak only picks off a remote clump.
+# Where that peak is beyond chance, a cut with under this share of it only picks off remote rows.
 _MIN_SHARE_OF_PEAK = 0.4
 _LEADERS, _CHECKED_COUNTS = 2, 3
-# Clumps of near-copies may be the clusters themselves, if they are this large on average.
-_MIN_CLUMP_SIZE = 20
+# Clumps of near-copies may be the clusters themselves, if they are this large on average, or few.
+_MIN_CLUMP_SIZE, _FEW_CLUMPS = 20, 100
+# A contraction blurs clusters that have fewer of its vertices than this.
+_MIN_COARSE_CLUSTER = 40
 
 
 def search_counts(
@@ -34,8 +36,9 @@ def search_counts(
         return CountSearch(clusterer.fit_for(max(counts)), settings, counts)
     if clusterer.clumps is not None:
         search = search_counts(clusterer.clumps, settings)
-        mean_size = len(clusterer.density) / len(clusterer.clumps.density)
-        if search.best > 1 or mean_size < _MIN_CLUMP_SIZE:
+        n_clumps = len(clusterer.clumps.density)
+        are_copies = n_clumps > _FEW_CLUMPS and len(clusterer.density) < _MIN_CLUMP_SIZE * n_clumps
+        if search.best > 1 or are_copies:
             return search
     return CountSearch(clusterer, settings)
 
@@ -43,7 +46,8 @@ def search_counts(
 class CountSearch:
     """The `ratings` of some counts, chosen here unless they are given, and the `best` of them.
 
-    That has the most evidence. It is 1 if that was tried and chance explains the others.
+    That has the most evidence. If chance explains every cut, it is the fewest clusters that the
+    size limits allow, unless the given counts leave out 1.
     """
 
     def __init__(
@@ -51,30 +55,33 @@ class CountSearch:
     ) -> None:
         self._full, self._quick = clusterer, Settings("fast", settings.seed, settings.workers)
         size = max(_SEARCH_VERTICES, int(_SEARCH_SHARE * clusterer.whole.n_vertices))
-        self._clusterer = clusterer.contracted(size, settings.seed)
-        self._judge = Judge(clusterer, self._clusterer, self._quick)
-        self.ratings: dict[int, Rating] = {}
-        if counts is None:
-            self._explore()
-        else:
-            self._rate(counts, settings)
-        self.best = self._choose()
+        for self._clusterer in dict.fromkeys(
+            [clusterer.contracted(size, settings.seed), clusterer]
+        ):
+            self._judge = Judge(clusterer, self._clusterer, self._quick)
+            self.ratings: dict[int, Rating] = {}
+            if counts is None:
+                self._explore()
+            else:
+                self._rate(counts, settings)
+            if _MIN_COARSE_CLUSTER * self._ranked()[0] <= self._clusterer.whole.n_vertices:
+                break
+        self._shown = self._choose(may_decline=counts is None or 1 in counts)
+        self.best = self._shown or min(self.ratings)
 
     def verdict(self) -> str:
         """The choice, in a sentence."""
-        if self.best > 1:
+        if self._shown:
             return f"The data shows {self.best} clusters."
-        return (
-            f"The data shows no clusters: no cut into {max(self.ratings)} parts or fewer "
-            "separates them better than chance would."
-        )
+        within = " within the size limits" if self._full.wishes.has_limits else ""
+        return f"The data shows no clusters{within}: no cut separates it better than chance would."
 
     def reason(self) -> str:
         """Why the best count beat the others."""
         best, ranked = self.best, self._ranked()
         rivals = [count for count in ranked if count != best]
         said = [f"At {count}, {self.ratings[count].in_words()}." for count in [best, *rivals][:2]]
-        if best == 1:
+        if not self._shown:
             return " ".join(said[1:])
         if max(ranked) < max(self.ratings):
             said.append(f"Above {max(ranked)}, modularity falls: the parts are too small.")
@@ -92,7 +99,8 @@ class CountSearch:
     def _explore(self) -> None:
         """Double the count until modularity falls, look at low counts, and close in on the best."""
         fewest, most = self._clusterer.count_range()
-        room = max(2, self._clusterer.whole.n_vertices // _MIN_MEAN_SIZE)
+        n_plain = count_plain_components(self._full.graph)
+        room = max(2, n_plain, self._clusterer.whole.n_vertices // _MIN_MEAN_SIZE)
         most = max(fewest, min(most, MAX_CLUSTERS, room))
 
         def rate_new(counts: Iterable[int]) -> bool:
@@ -100,7 +108,7 @@ class CountSearch:
             self._rate(new, self._quick)
             return bool(new)
 
-        rate_new([1, *_FIRST_COUNTS, count_plain_components(self._full.graph)])
+        rate_new([1, *_FIRST_COUNTS, n_plain])
         while self._ceiling(0) == (top := max(self.ratings)) or not self.ratings[top].is_cut:
             if not rate_new([2 * top, 4 * top]):
                 break
@@ -109,22 +117,22 @@ class CountSearch:
         while rate_new(self._between_leaders()):
             pass
 
-    def _choose(self) -> int:
+    def _choose(self, may_decline: bool) -> int | None:
         reviewed: set[int] = set()
         while (leader := self._ranked()[0]) not in reviewed:
             reviewed.add(leader)
             if self._judge.needs_review(self.ratings[leader]):
                 self.ratings[leader] = self._judge.review(self.ratings[leader])
-        # In data that is clumpy throughout, it is the leader that says most.
-        if 1 not in self.ratings or self._is_clumpy():
-            return leader
+        # Modularity beyond chance shows that there are clusters, at whatever count it is found.
+        if not may_decline or self._is_modular():
+            return leader if leader > 1 else None
         hopeful = [count for count in self._ranked() if self.ratings[count].margin > 0]
         by_margin = nlargest(_CHECKED_COUNTS, hopeful, key=lambda count: self.ratings[count].margin)
         checked = dict.fromkeys(hopeful[:_CHECKED_COUNTS] + by_margin)
-        return next((n for n in checked if self._judge.is_beyond_chance(self.ratings[n])), 1)
+        return next((n for n in checked if self._judge.is_beyond_chance(self.ratings[n])), None)
 
-    def _is_clumpy(self) -> bool:
-        return any(rating.is_clumpy for rating in self.ratings.values())
+    def _is_modular(self) -> bool:
+        return any(rating.is_modular for rating in self.ratings.values())
 
     def _ceiling(self, slack: float = _MODULARITY_SLACK) -> int:
         """The highest count whose modularity is near the peak."""
@@ -141,7 +149,7 @@ class CountSearch:
         fewest = max(2, max(uncut, key=lambda count: ratings[count].modularity, default=2))
         fallback = [min((count for count in ratings if count >= fewest), default=1)]
         running = [count for count in sorted(ratings) if fewest <= count <= ceiling]
-        if self._is_clumpy():
+        if self._is_modular():
             least = _MIN_SHARE_OF_PEAK * ratings[ceiling].modularity
             running = [count for count in running if ratings[count].modularity >= least]
         return sorted(running or fallback, key=lambda count: -ratings[count].evidence)

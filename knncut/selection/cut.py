@@ -88,7 +88,7 @@ class Cut:
 
     @property
     def sizes(self) -> Integers:
-        """The rows in each cluster, largest first."""
+        """The rows in each cluster. The largest comes first, by weight if rows have weights."""
         return np.bincount(self.labels[self.labels != UNLABELED])
 
     @property

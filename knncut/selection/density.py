@@ -17,6 +17,8 @@ _MAX_POWER = 2.0
 # Below this dimension, chance alone breaks a k-NN graph, at gaps of up to this many times
 # ln(n) / k the mean length to the neighbours.
 _CURVE_DIMENSION, _CHANCE_GAP = 1.5, 10.0
+# Bridges over longer gaps fade by this power, and end at this multiple of that length.
+_FADE, _FADED_GAP = 2, 4
 # Keeps the weights of remote outliers far above the rounding of sums.
 _MIN_FACTOR = 1e-6
 _VERTICES_PER_TASK = 2**15
@@ -47,11 +49,12 @@ def weigh_by_density(graph: Canonical, workers: Workers) -> tuple[Canonical, Flo
     workers.map(lambda block: smooth(geometry.neighbors[block], own, spacing[block]), tasks)
 
     longest = _CHANCE_GAP * np.log(len(own)) / geometry.lengths.shape[1]
-    is_chance = links.lengths < longest * np.exp(spacing[np.stack(links[:2])].max(axis=0))
-    if is_curve(graph) and is_chance.any():
+    excess = links.lengths / (longest * np.exp(spacing[np.stack(links[:2])].max(axis=0)))
+    if is_curve(graph) and (is_chance := excess < _FADED_GAP).any():
         ends = links.first[is_chance], links.second[is_chance]
-        bridges = sparse.csr_array((np.ones(len(ends[0])), ends), edges.shape)
-        edges = edges + (bridges + bridges.T > 0) * edges.data.mean()
+        strength = edges.data.mean() / np.maximum(excess[is_chance], 1, dtype=float) ** _FADE
+        bridges = sparse.csr_array((strength, ends), edges.shape)
+        edges = edges + bridges.maximum(bridges.T)
         graph = replace(graph, component=find_components(edges))
 
     densest = np.full(graph.component.max() + 1, np.inf)

@@ -18,7 +18,7 @@ from knncut.solvers.problem import Settings
 _MIN_BALL_CLUSTER = 150
 # These are in logarithms of separation over chance. A cluster's part is clipped, so that one remote
 # cluster cannot pay for slicing the others.
-_CLIP, _MARGIN_CLIP = (-1.0, 0.6), (-1.1, 1.7)
+_CLIP, _MARGIN_CLIP = (-1.0, 0.6), (-1.5, 1.7)
 # Over this range a cluster comes to count as clear, whatever its size.
 _CLEAR, _CLEAR_WEIGHT = (0.9, 1.4), 0.12
 _CHECKED_CLUSTERS = 12
@@ -26,13 +26,15 @@ _CHECKED_CLUSTERS = 12
 _THIN_CONDUCTANCE = 0.08
 # Parts that lie in a row have fewer neighbours than this.
 _ROW_NEIGHBORS = 4
+# Times a random graph's modularity: clusters need the first, and the second is proof of them.
+_ABOVE_RANDOM = 1.15, 1.5
 
 
 class Rating(NamedTuple):
     """A partition of the vertices, and the case for it.
 
     `n_apart` clusters beat chance, and they have `share_apart` of the mass. `margin` is a quick and
-    generous measure of how far their `separations` are beyond chance, and `is_clumpy` says whether
+    generous measure of how far their `separations` are beyond chance, and `is_modular` says whether
     the modularity is. `is_cut` says whether any edge runs between two clusters.
     """
 
@@ -42,13 +44,14 @@ class Rating(NamedTuple):
     share_apart: float = 0.0
     n_apart: int = 0
     margin: float = -np.inf
-    is_clumpy: bool = False
+    is_modular: bool = False
     is_cut: bool = False
     separations: Floats = np.empty(0)
 
     def in_words(self) -> str:
         """The heart of the case."""
-        return f"{self.n_apart} stand apart and hold {self.share_apart:.0%} of the data"
+        verbs = "stands apart and holds" if self.n_apart == 1 else "stand apart and hold"
+        return f"{self.n_apart} {verbs} {self.share_apart:.0%} of the data"
 
 
 def most_evidence(count: int) -> float:
@@ -93,7 +96,7 @@ class Judge:
             share_apart=float(shares @ (excess > 0)),
             n_apart=int(np.sum(excess > 0)),
             margin=self._margin(found, count),
-            is_clumpy=self._beats_chance(modularity, parts, count),
+            is_modular=self._beats_chance(modularity, parts, count),
             is_cut=bool(cuts.any()),
             separations=found,
         )
@@ -113,6 +116,8 @@ class Judge:
     def is_beyond_chance(self, rating: Rating) -> bool:
         """Whether featureless data would hardly give this partition, by the solver's halvings."""
         count = len(rating.separations)
+        if rating.modularity < _ABOVE_RANDOM[0] * self._random_modularity(count, otherwise=-1):
+            return False
         checked = np.arange(0, count, max(1, count // _CHECKED_CLUSTERS))
         return self._margin(self._separations(rating.labels, checked), count) > 0
 
@@ -128,14 +133,19 @@ class Judge:
     def _beats_chance(self, modularity: float, parts: Integers, count: int) -> bool:
         geometry, n_vertices = self._full.graph.geometry, self._full.whole.n_vertices
         if geometry is None:
-            degree = self._full.graph.edges.nnz / n_vertices
-            luckiest = chance.luckiest_network_modularity(self._conductance(count), degree)
-            return bool(modularity > luckiest)
+            return modularity > _ABOVE_RANDOM[1] * self._random_modularity(count, otherwise=1)
         cloud = n_vertices / count, geometry.intrinsic_dim or 0, geometry.k or 1
         if modularity <= chance.luckiest_cloud_modularity(count, *cloud):
             return False
         between = contract_groups(self._problem.level, parts.astype(np.uint32)).level
         return len(between.indices) > _ROW_NEIGHBORS * count
+
+    def _random_modularity(self, count: int, otherwise: float) -> float:
+        """That of a random graph, if this is a network whose balls are mostly boundary too."""
+        graph = self._full.graph
+        if graph.geometry is not None or self._conductance(count) <= 0.5:
+            return otherwise
+        return float(chance.random_network_modularity(graph.edges.nnz / len(graph.component)))
 
     def _conductance(self, count: int) -> float:
         count = max(1, min(count, self._full.whole.n_vertices // _MIN_BALL_CLUSTER))

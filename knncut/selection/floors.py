@@ -25,7 +25,8 @@ def choose_fragments(graph: Canonical, n_clusters: int, settings: Settings) -> F
         return small
     clusterer = Clusterer(replace(graph, clumps=None), Wishes(), settings.workers)
     labels = clusterer.labels(n_clusters, replace(settings, effort="fast", start=None))
-    return small & ~(candidates & ~np.isin(labels, [UNLABELED, *np.unique(labels[~small])]))
+    has_own_cluster = np.isin(labels, [UNLABELED, *np.unique(labels[~small])], invert=True)
+    return small & ~(candidates & has_own_cluster)
 
 
 def choose_floor(

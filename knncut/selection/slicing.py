@@ -23,7 +23,7 @@ _BEST_OF_BALL = 0.03, 1.8
 # A random graph of mean degree c has a bisection of conductance 1/2 - 0.763 / √c (Dembo, Montanari
 # and Sen, 2017), and no graph is harder to cut. The formula is too low where c is small, and a
 # graph of few vertices has fewer cuts to pick from.
-_RANDOM_GAIN, _MIN_RANDOM, _FEW_CUTS = 0.763, 0.15, 0.7
+_RANDOM_GAIN, _MIN_RANDOM, _FEW_CUTS = 0.763, 0.16, 4.0
 _N_BALLS = 16
 # Balls are averaged in this power, since a few in a dense place would decide a plain mean.
 _MEAN_POWER = 0.25
@@ -50,7 +50,7 @@ class Slicing:
         level, (cut_per_mass, conductance) = self._level, self.ball(share)
         mean_degree = max(1.0, len(level.indices) / len(level.mass))
         hardest = max(_MIN_RANDOM, 0.5 - _RANDOM_GAIN / np.sqrt(mean_degree))
-        hardest += _FEW_CUTS / np.sqrt(len(level.mass))
+        hardest += _FEW_CUTS / len(level.mass)
         best_of_ball = _BEST_OF_BALL[0] + _BEST_OF_BALL[1] * conductance
         best_of_ball = min(best_of_ball, hardest / max(conductance, hardest / 2))
         halving = best_of_ball * cut_per_mass * level.mass.sum() * share

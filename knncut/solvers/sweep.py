@@ -4,10 +4,9 @@ from copy import copy
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from knncut.linalg.coarsening import Contraction
-from knncut.linalg.level import Level, level_of
+from knncut.linalg.level import Level, level_of, matrix_of
 from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.compiler import kernel
 from knncut.solvers.problem import Problem
@@ -55,11 +54,10 @@ class ClusterPair:
 
     def contracted(self, step: Contraction) -> Self:
         """The pair on a coarser graph, where every split costs what it does here."""
-        coarse, level, shape = copy(self), step.level, (len(step.level.mass),) * 2
-        indices, indptr = level.indices.view(np.int32), level.indptr.view(np.int32)
-        coarse.edges = sparse.csr_array((level.edge_weight, indices, indptr), shape)
+        coarse, level = copy(self), step.level
+        coarse.edges = matrix_of(level)
         coarse.copies, coarse.mass = level.size, level.mass
-        coarse._outer_weight = np.bincount(step.group, self._outer_weight)
+        coarse._outer_weight = np.bincount(step.group, self._outer_weight).astype(float)
         return coarse
 
     def sweep(self, u: Floats) -> Sweep:

@@ -9,7 +9,7 @@ Scheuer, 1990), so the score can end a little above where it began.
 import numpy as np
 
 from knncut.linalg.level import Level
-from knncut.objectives.priced import MIN_SHARE, priced_cut_rate
+from knncut.objectives.priced import TINY_SHARE, priced_cut_rate
 from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.compiler import inlined, kernel
 from knncut.solvers.multilevel.kernels.model import (
@@ -41,7 +41,7 @@ def move_vertices(level: Level, goal: Goal, partition: Partition, is_finest: boo
 @inlined
 def _note(goal: Goal, cluster: Cluster) -> tuple[float, float, float]:
     """A cluster's score, the part of it that its cut costs, and the price of a little more mass."""
-    share = max(cluster.mass / goal.mean_mass, MIN_SHARE)
+    share = max(cluster.mass / goal.mean_mass, TINY_SHARE)
     slope = goal.price / goal.mean_mass * np.log(share)
     return lone_score(goal, cluster), cluster.cut * priced_cut_rate(share), slope
 
