@@ -38,6 +38,18 @@ def test_a_small_far_group_does_not_get_the_large_one_sliced(n_rows, n_columns):
     assert knncut.cluster(X).sizes.tolist() == [n_rows, 20]
 
 
+def test_two_components_are_two_clusters():
+    cliques = nx.disjoint_union(nx.complete_graph(100), nx.complete_graph(10))
+    assert knncut.cluster(cliques, 2).sizes.tolist() == [100, 10]
+
+
+def test_chance_gaps_in_a_long_line_are_bridged():
+    generator = np.random.default_rng(2)
+    truth = generator.integers(3, size=30_000)
+    X = (8 * truth + generator.normal(size=len(truth)))[:, None]
+    assert adjusted_rand_score(truth, knncut.cluster(X, 3).labels) > 0.99
+
+
 def test_the_karate_club_splits_into_its_factions():
     assert knncut.cluster(nx.Graph(nx.karate_club_graph().edges)).sizes.tolist() == [17, 17]
 

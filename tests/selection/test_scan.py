@@ -35,6 +35,8 @@ def test_a_count_between_the_first_steps_is_found_in_few_cuts(count):
         np.random.default_rng(0).random((400, 10)),
         nx.grid_2d_graph(15, 20),
         nx.gnp_random_graph(200, 0.06, seed=0),
+        nx.barabasi_albert_graph(3000, 4, seed=0),
+        np.random.RandomState(30).rand(500, 2),
         nx.complete_graph(20),
         nx.empty_graph(1),
     ],
@@ -130,6 +132,22 @@ def test_there_may_be_hundreds_of_clusters():
 def test_a_network_with_weak_communities_has_them_found():
     graph = nx.planted_partition_graph(8, 60, 0.2, 0.02, seed=0)
     assert adjusted_rand_score(np.arange(480) // 60, knncut.cluster(graph).labels) > 0.9
+
+
+@pytest.mark.parametrize(("count", "size"), [(37, 6), (50, 4)])
+def test_like_components_are_the_clusters(count, size):
+    assert knncut.cluster(nx.caveman_graph(count, size)).sizes.tolist() == [size] * count
+
+
+def test_a_cap_on_featureless_data_gives_the_fewest_clusters():
+    found = knncut.scan(np.random.default_rng(0).random((600, 5)), max_size=160)
+    assert found.best == 4
+    assert "no clusters within the size limits" in found.verdict
+
+
+def test_a_large_graph_without_edges_has_no_clusters():
+    with pytest.warns(knncut.KnncutWarning, match="shows no clusters"):
+        assert knncut.cluster(knncut.Graph(sparse.csr_array((31_000, 31_000)))).n_clusters == 1
 
 
 def test_a_cap_limits_the_counts():
