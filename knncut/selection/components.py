@@ -16,7 +16,7 @@ SMALL_SHARE = 0.05
 # space detaches them and not a lack of data.
 MIN_SHARE, _MIN_DETACHED_SHARE = 0.02, 0.005
 # A component is tiny below the first number of vertices: any k + 1 outliers make one, and networks
-# have hundreds. Where every component could have a cluster, the second number holds.
+# have hundreds. The second holds in a network where every component could have a cluster.
 _MIN_VERTICES, _MIN_VERTICES_OF_FEW = 15, 6
 # A tiny component counts as small up to this many times SMALL_SHARE.
 _TINY_FACTOR = 5
@@ -63,7 +63,8 @@ def _have_share(graph: Canonical, even_size: float) -> Flags:
 
 def _are_tiny(graph: Canonical, n_clusters: int) -> Flags:
     n_vertices = np.bincount(graph.component)
-    return n_vertices < (_MIN_VERTICES_OF_FEW if len(n_vertices) <= n_clusters else _MIN_VERTICES)
+    are_few = graph.geometry is None and len(n_vertices) <= n_clusters
+    return n_vertices < (_MIN_VERTICES_OF_FEW if are_few else _MIN_VERTICES)
 
 
 def without(edges: sparse.csr_array, fragments: Flags) -> sparse.csr_array:
