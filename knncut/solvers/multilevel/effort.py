@@ -39,6 +39,8 @@ class Effort:
     new partition, and `final_bands` an island's winner on every level back to the full graph. The
     winners are recombined too when there are at least `mixing_clusters` clusters. Under a price,
     pairs of clusters are refined only where at most `pairwise_share` of the arcs are on boundaries.
+    Without a cap on sizes, a priced search uses bands only on levels of up to `banded_size`
+    vertices: on finer ones they would move a negligible share of the rows.
 
     The figures were tuned for value against time, on k-NN graphs and meshes.
     """
@@ -52,6 +54,7 @@ class Effort:
     final_bands: tuple[Width, ...]
     mixing_clusters: int
     pairwise_share: float
+    banded_size: float = 400_000
 
     def fitted(self, n_vertices: int, n_clusters: int, has_cap: bool) -> Self:
         """The effort, shared out to suit the size of a problem."""
@@ -104,5 +107,6 @@ EFFORTS = {
         final_bands=(Width(20, 0.3, inf), Width(8), Width(5), Width(3), Width(8), Width(2)),
         mixing_clusters=2,
         pairwise_share=0.6,
+        banded_size=inf,
     ),
 }

@@ -68,6 +68,8 @@ class Refiner:
             score = move_vertices(level, goal, partition, level is self.finest)
             if not self._needs_pairs(level, partition):
                 return score
+            if goal.max_size == np.inf and len(level.mass) > self.effort.banded_size:
+                bands = ()
         thick = max(_THICK_ARCS, _THICK_SHARE * len(level.indices))
         is_hurried = level is not self.finest and _boundary_arcs(level, partition) > thick
         sweeps = _THICK_SWEEPS if is_hurried else _MAX_SWEEPS
