@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import entr
 
 from knncut.runtime.arrays import Integers
+from knncut.selection.components import SMALL_SHARE
 from knncut.selection.separation import quick_separations
 from knncut.solvers.multilevel.solver import solve_multilevel
 from knncut.solvers.problem import Problem, Settings
@@ -18,6 +19,8 @@ _MIN_DIMENSION = 4
 _CLIP, _MARGIN = (-2.0, 1.5), 0.1
 # Small clusters stand apart more easily, so among many clusters uneven sizes count against a cut.
 _UNEVEN_COST = 0.6
+# A rival that makes this share more of the clusters small ones has only picked off clumps.
+_MORE_SMALL = 0.1
 
 
 def challenge(problem: Problem, labels: Integers, dimension: float, settings: Settings) -> Integers:
@@ -28,10 +31,16 @@ def challenge(problem: Problem, labels: Integers, dimension: float, settings: Se
     def rival(multiple: float) -> tuple[float, Integers]:
         varied = problem.varied(price=multiple * problem.price)
         found = solve_multilevel(varied, replace(settings, effort="fast"))
-        return _merit(problem, found), found
+        picks_clumps = _share_small(problem, found) > _share_small(problem, labels) + _MORE_SMALL
+        return -np.inf if picks_clumps else _merit(problem, found), found
 
     rivals = settings.workers.map(rival, _RIVAL_PRICES)
     return max((bar, labels), *rivals, key=lambda rated: rated[0])[1]
+
+
+def _share_small(problem: Problem, labels: Integers) -> float:
+    masses = np.bincount(labels, problem.mass)
+    return float(np.mean(masses < SMALL_SHARE * masses.mean()))
 
 
 def _merit(problem: Problem, labels: Integers) -> float:
