@@ -20,6 +20,8 @@ MIN_SHARE, _MIN_DETACHED_SHARE = 0.02, 0.005
 _MIN_VERTICES, _MIN_VERTICES_OF_FEW = 15, 6
 # A tiny component counts as small up to this many times SMALL_SHARE.
 _TINY_FACTOR = 5
+# It may still be a cluster if no component has over this many times its vertices.
+_PEER_RATIO = 5
 # Small components of points are set aside only if that leaves this share of the rows.
 _MIN_KEPT_SHARE = 0.1
 
@@ -51,7 +53,7 @@ def find_plausible(graph: Canonical, n_clusters: int) -> Flags:
 def count_plain_components(graph: Canonical) -> int:
     """How many components are large enough, beside the largest, to be clusters; 1 or more."""
     n_vertices = np.bincount(graph.component)
-    is_peer = (n_vertices >= _MIN_VERTICES) | (_TINY_FACTOR * n_vertices >= n_vertices.max())
+    is_peer = (n_vertices >= _MIN_VERTICES) | (_PEER_RATIO * n_vertices >= n_vertices.max())
     largest = np.bincount(graph.component, graph.rows.copies).max()
     return max(1, int(np.sum(_have_share(graph, largest / 2) & is_peer & (n_vertices > 1))))
 

@@ -50,22 +50,18 @@ class CountSearch:
     size limits allow, unless the given counts leave out 1.
     """
 
+    ratings: dict[int, Rating]
+
     def __init__(
         self, clusterer: Clusterer, settings: Settings, counts: Collection[int] | None = None
     ) -> None:
         self._full, self._quick = clusterer, Settings("fast", settings.seed, settings.workers)
         size = max(_SEARCH_VERTICES, int(_SEARCH_SHARE * clusterer.whole.n_vertices))
-        for self._clusterer in dict.fromkeys(
-            [clusterer.contracted(size, settings.seed), clusterer]
-        ):
-            self._judge = Judge(clusterer, self._clusterer, self._quick)
-            self.ratings: dict[int, Rating] = {}
-            if counts is None:
-                self._explore()
-            else:
-                self._rate(counts, settings)
-            if _MIN_COARSE_CLUSTER * self._ranked()[0] <= self._clusterer.whole.n_vertices:
-                break
+        coarse = clusterer.contracted(size, settings.seed)
+        self._search(coarse, settings, counts)
+        is_blurred = _MIN_COARSE_CLUSTER * self._ranked()[0] > coarse.whole.n_vertices
+        if is_blurred and coarse is not clusterer:
+            self._search(clusterer, settings, counts)
         self._shown = self._choose(may_decline=counts is None or 1 in counts)
         self.best = self._shown or min(self.ratings)
 
@@ -86,6 +82,18 @@ class CountSearch:
         if max(ranked) < max(self.ratings):
             said.append(f"Above {max(ranked)}, modularity falls: the parts are too small.")
         return " ".join(said)
+
+    def _search(
+        self, clusterer: Clusterer, settings: Settings, counts: Collection[int] | None
+    ) -> None:
+        """Rate the counts afresh, in this clusterer's graph."""
+        self._clusterer = clusterer
+        self._judge = Judge(self._full, clusterer, self._quick)
+        self.ratings = {}
+        if counts is None:
+            self._explore()
+        else:
+            self._rate(counts, settings)
 
     def _rate(self, counts: Iterable[int], settings: Settings) -> None:
         counts = sorted(counts, reverse=True)

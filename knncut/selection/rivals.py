@@ -27,11 +27,12 @@ def challenge(problem: Problem, labels: Integers, dimension: float, settings: Se
     """The labels, or those of a quick cut at another price if its clusters stand further apart."""
     if dimension < _MIN_DIMENSION or (bar := _merit(problem, labels) + _MARGIN) >= _CLIP[1]:
         return labels
+    most_small = _share_small(problem, labels) + _MORE_SMALL
 
     def rival(multiple: float) -> tuple[float, Integers]:
         varied = problem.varied(price=multiple * problem.price)
         found = solve_multilevel(varied, replace(settings, effort="fast"))
-        picks_clumps = _share_small(problem, found) > _share_small(problem, labels) + _MORE_SMALL
+        picks_clumps = _share_small(problem, found) > most_small
         return -np.inf if picks_clumps else _merit(problem, found), found
 
     rivals = settings.workers.map(rival, _RIVAL_PRICES)

@@ -8,7 +8,7 @@ other. Labels run from 0 without gaps.
 import numpy as np
 from scipy import sparse
 
-from knncut.linalg.coarsening import contract_groups
+from knncut.linalg.coarsening import contract_groups, restrict
 from knncut.linalg.level import Level
 from knncut.objectives.objective import OBJECTIVES
 from knncut.runtime.arrays import Floats, Integers
@@ -37,8 +37,6 @@ def boundary_costs(level: Level, rated: Floats, labels: Integers) -> Floats:
     """The cost of each cluster's strongest boundary with one other."""
     step = contract_groups(level._replace(edge_weight=rated), labels.astype(np.uint32))
     between, masses = step.level, np.maximum(step.level.mass, 1e-300)
-    label = np.empty(len(masses), dtype=np.intp)
-    label[step.group] = labels
     first = np.repeat(np.arange(len(masses)), np.diff(between.indptr))
     costs = np.zeros(len(masses))
     smaller = np.minimum(masses[first], masses[between.indices])
@@ -48,7 +46,7 @@ def boundary_costs(level: Level, rated: Floats, labels: Integers) -> Floats:
     ends = step.group[level.indices[_SAMPLED_ARCS]]
     n_arcs = np.maximum(np.bincount(ends, minlength=len(masses)), 1)
     one_edge = np.bincount(ends, rated[_SAMPLED_ARCS], len(masses)) / n_arcs
-    return (costs + np.minimum(costs, one_edge / masses))[label.argsort()]
+    return (costs + np.minimum(costs, one_edge / masses))[restrict(labels, step).argsort()]
 
 
 def _quick_halving_costs(level: Level, rated: Floats, labels: Integers) -> Floats:
