@@ -25,8 +25,10 @@ ATTRIBUTES = {
     "Graph": "n_rows n_vertices n_edges n_components nodes k radius dim intrinsic_dim metric period"
     " weights mutual neighbors adjacency mass vertex_of_row",
     "Cut": "labels value graph objective method fragments min_size solved_value relaxed history"
-    " lower_bound gap optimal sizes n_clusters",
-    "Scan": "best verdict counts values evidence stability cuts",
+    " lower_bound gap optimal sizes n_clusters outliers",
+    "Scan": "best verdict counts values evidence stability cuts reason",
+    "Hierarchy": "finest linkage levels",
+    "Outliers": "score usual threshold is_noise",
 }
 FITTED = (
     "labels_ n_clusters_ value_ confidence_ cut_ graph_ n_features_in_ feature_names_in_ classes_"
@@ -83,6 +85,11 @@ def objects():
     yield "cut, tv", knncut.cheeger(joined, method="tv", min_size=5), None
     yield "scan, points", knncut.scan(X, 6, counts=[1, 2, 3]), None
     yield "scan, supplied", knncut.scan(network, counts=[2, 3]), None
+    yield "cut, with noise", knncut.cluster(X, 3, noise=0.1, balance=2), None
+    yield "hierarchy, points", knncut.hierarchy(X), None
+    yield "hierarchy, supplied", knncut.hierarchy(network), None
+    clumped = rng.random((40, 2)).repeat(3, axis=0) + rng.normal(0, 1e-7, (120, 2))
+    yield "cut, of clumps", knncut.cluster(clumped, 2), None
 
     names = ["east", "north"]
     inputs = {
@@ -116,6 +123,10 @@ def objects():
             data, queries, options = inputs[route]
             yield f"{kind}, {route}", estimator(**parameters, **options).fit(data, y), queries
     yield "clustering, network", knncut.CutClustering("auto").fit(network), None
+    yield "clustering, noise", knncut.CutClustering(3, noise=True).fit(X), new
+    table = pd.DataFrame({"east": X[:, 0], "north": X[:, 1], "kind": pd.Categorical(blob % 2)})
+    queries = table[::7].to_numpy(object), list(table)
+    yield "clustering, categories", knncut.CutClustering(3).fit(table), queries
     yield "seeded, network", knncut.SeededCutClassifier().fit(network, {2: "a", 40: "b"}), None
     yield "tv, unfitted", knncut.TVClassifier(lam=0.1), None
     yield "clustering, unfitted", knncut.CutClustering(4), None
