@@ -13,6 +13,7 @@ SECTIONS = {
     "count-given": "accuracy.count_given",
     "count-unknown": "accuracy.count_unknown",
     "unseen": "accuracy.unseen",
+    "steadiness": "accuracy.steadiness",
     "command-categories": "command.categories",
     "counts": "counts.known_counts",
     "hierarchy": "hierarchy.against_flat",

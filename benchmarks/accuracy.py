@@ -7,27 +7,36 @@ import numpy as np
 from scipy import sparse
 from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import KNeighborsClassifier
 
 import knncut
 from benchmarks import peers
 from benchmarks.data import Data
-from benchmarks.families import FAMILIES, Sample, samples, unseen_samples
+from benchmarks.families import FAMILIES, REAL_FAMILIES, Sample, samples, unseen_samples
+from benchmarks.fit import held_out, using
 from benchmarks.measure import markdown
 
 SEEDS = range(3)
 # A tool gives the labels of each of its runs, or none if it does not take this input.
 Tool = Callable[[Sample, knncut.Graph], list[np.ndarray]]
+_embeddings: dict[str, np.ndarray] = {}
 
 
 def _agreement(sample: Sample, labels: np.ndarray) -> float:
     return adjusted_rand_score(sample.y[sample.y >= 0], labels[sample.y >= 0])
 
 
+def _graph_of(sample: Sample) -> knncut.Graph:
+    return sample.X if isinstance(sample.X, knncut.Graph) else knncut.knn_graph(sample.X)
+
+
 def _ours(function: Callable[..., knncut.Cut], is_told: bool) -> Tool:
-    return lambda sample, graph: [
-        function(graph, n_clusters=sample.n_classes if is_told else "auto", random_state=s).labels
-        for s in SEEDS
-    ]
+    def run(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
+        count = sample.n_classes if is_told else "auto"
+        with using(held_out(sample)):
+            return [function(graph, n_clusters=count, random_state=seed).labels for seed in SEEDS]
+
+    return run
 
 
 def _leiden_told(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
@@ -39,54 +48,54 @@ def _leiden_told(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
     return [max(runs, key=lambda labels: _agreement(sample, labels))]
 
 
-def _leiden(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
-    network = peers.as_igraph(graph.adjacency)
-    return [peers.leiden(network, 1.0, seed)[graph.vertex_of_row] for seed in SEEDS]
+def _leiden(resolution: float) -> Tool:
+    def run(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
+        network = peers.as_igraph(graph.adjacency)
+        return [peers.leiden(network, resolution, seed)[graph.vertex_of_row] for seed in SEEDS]
+
+    return run
 
 
-def _k_means(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
-    model = KMeans(sample.n_classes, n_init=3, random_state=0)
-    return [] if sample.X is graph else [model.fit_predict(sample.X.astype(np.float32))]
+def _umap(sample: Sample) -> np.ndarray:
+    """Five dimensions and no least distance, as BERTopic sets it for clustering."""
+    from umap import UMAP
+
+    if sample.name not in _embeddings:
+        X = sparse.csr_matrix(sample.X) if sparse.issparse(sample.X) else sample.X
+        model = UMAP(n_components=5, min_dist=0.0, metric="cosine" if X is not sample.X else "l2")
+        _embeddings[sample.name] = np.nan_to_num(model.fit_transform(X.astype(np.float32)))
+    return _embeddings[sample.name]
 
 
-def _spectral(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
-    X = graph if sample.X is graph else sample.X.astype(float)
-    return [peers.spectral(X, sample.n_classes, "arpack" if len(sample.y) < 6000 else "amg")]
+def _k_means(sample: Sample, X: np.ndarray) -> np.ndarray:
+    return KMeans(sample.n_classes, n_init=3, random_state=0).fit_predict(X.astype(np.float32))
 
 
-def _noise_as_singletons(labels: np.ndarray) -> list[np.ndarray]:
-    return [np.where(labels < 0, -1 - np.arange(len(labels)), labels)]
+def _hdbscan(sample: Sample, X: np.ndarray) -> np.ndarray:
+    """Rows that it calls noise join the nearest cluster, which favours it."""
+    labels = HDBSCAN(15, n_jobs=-1, copy=True).fit_predict(X)
+    is_placed = labels >= 0
+    nearest = (
+        KNeighborsClassifier(1).fit(X[is_placed], labels[is_placed]) if is_placed.any() else None
+    )
+    return nearest.predict(X) if nearest else labels
 
 
-def _dense(sample: Sample) -> np.ndarray:
-    return (sample.X.toarray() if sparse.issparse(sample.X) else sample.X).astype(np.float32)
-
-
-def _hdbscan(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
-    if sample.X is graph:
-        return []
-    model = HDBSCAN(15, algorithm="brute" if sample.X.shape[1] > 20 else "auto", n_jobs=-1)
-    return _noise_as_singletons(model.fit_predict(_dense(sample)))
-
-
-def _evoc(sample: Sample, graph: knncut.Graph) -> list[np.ndarray]:
-    from evoc import EVoC
-
-    if sample.family != "Embeddings":
-        return []
-    return _noise_as_singletons(EVoC(random_state=0).fit_predict(_dense(sample)))
+def _of_points(method: Callable, prepare: Callable = lambda sample: sample.X) -> Tool:
+    return lambda sample, graph: [] if sample.X is graph else [method(sample, prepare(sample))]
 
 
 _TOLD: dict[str, Tool] = {
     "`cluster`": _ours(knncut.cluster, True),
     "Leiden": _leiden_told,
-    "k-means": _k_means,
-    "Spectral": _spectral,
+    "UMAP + k-means": _of_points(_k_means, _umap),
+    "k-means": _of_points(_k_means),
 }
 _UNTOLD: dict[str, Tool] = {
     '`cluster`, "auto"': _ours(knncut.cluster, False),
-    "Leiden, resolution 1": _leiden,
-    "HDBSCAN": _hdbscan,
+    "Leiden at 1": _leiden(1.0),
+    "Leiden at 0.3": _leiden(0.3),
+    "UMAP + HDBSCAN": _of_points(_hdbscan, _umap),
 }
 
 
@@ -94,7 +103,7 @@ def _table(chosen: Iterable[Sample], tools: dict[str, Tool]) -> dict[str, np.nda
     """Each family's scores, a row for each of its sets."""
     scores = defaultdict(list)
     for sample in chosen:
-        graph = sample.X if isinstance(sample.X, knncut.Graph) else knncut.knn_graph(sample.X)
+        graph = _graph_of(sample)
         runs = [tool(sample, graph) for tool in tools.values()]
         scores[sample.family].append(
             [np.mean([_agreement(sample, labels) for labels in run] or [np.nan]) for run in runs]
@@ -102,13 +111,19 @@ def _table(chosen: Iterable[Sample], tools: dict[str, Tool]) -> dict[str, np.nda
     return {family: np.array(rows) for family, rows in scores.items()}
 
 
-def _cells(scores: np.ndarray) -> list[str]:
-    return ["" if np.isnan(mean) else f"{mean:.3f}" for mean in scores.mean(axis=0)]
+def _cells(scores: Iterable[np.ndarray]) -> list[str]:
+    return ["" if np.isnan(mean) else f"{mean:.3f}" for mean in np.mean(list(scores), axis=0)]
 
 
 def _by_family(data: Data, tools: dict[str, Tool]) -> str:
+    if not data.folder:
+        return ""
     scores = _table(samples(data), tools)
-    rows = [[name, len(scores[name]), *_cells(scores[name])] for name in FAMILIES if name in scores]
+    rows = [[name, len(scores[name]), *_cells(scores[name])] for name in FAMILIES]
+    points = [name for name in REAL_FAMILIES if name != "Networks"]
+    for title, names in ("The four of points", points), ("All five", REAL_FAMILIES):
+        means = _cells(scores[name].mean(axis=0) for name in names)
+        rows.insert(-1, [f"**{title}**", sum(len(scores[name]) for name in names), *means])
     return markdown(["Family", "Sets", *tools], rows)
 
 
@@ -117,10 +132,31 @@ def count_given(data: Data) -> str:
 
 
 def count_unknown(data: Data) -> str:
-    return _by_family(data, {**_UNTOLD, "EVoC": _evoc})
+    return _by_family(data, _UNTOLD)
 
 
 def unseen(data: Data) -> str:
     scores = _table(unseen_samples(data), _TOLD | _UNTOLD)
     scores["Mean"] = np.vstack(list(scores.values()))
     return markdown(["Set", *_TOLD, *_UNTOLD], [[name, *_cells(s)] for name, s in scores.items()])
+
+
+def steadiness(data: Data) -> str:
+    """How much "auto" depends on the seed, and how often it gives up, on the real sets."""
+    spreads, agreements, given_up = [], [], []
+    for sample in (sample for sample in samples(data) if sample.fold is not None):
+        graph = _graph_of(sample)
+        runs = _ours(knncut.cluster, False)(sample, graph)
+        counts = [labels.max() + 1 for labels in runs]
+        spreads.append(max(counts) / min(counts))
+        agreements += map(adjusted_rand_score, runs, runs[1:] + runs[:1])
+        given_up += [sample.name] * (min(counts) == 1)
+    rows = [
+        [
+            "Three seeds' counts differ by over 1.5 times",
+            f"{np.sum(np.greater(spreads, 1.5))} of {len(spreads)} sets",
+        ],
+        ["Mean agreement between two seeds", f"{np.mean(agreements):.3f}"],
+        ['"No clusters" at any of the seeds', ", ".join(given_up) or "no set"],
+    ]
+    return markdown(["Real sets", ""], rows) if spreads else ""

@@ -72,10 +72,10 @@ if TYPE_CHECKING:
     from knncut.objectives.objective import cut_value as cut_value
     from knncut.objectives.variation import gtv as gtv
     from knncut.objectives.variation import total_variation as total_variation
+    from knncut.results.cut import Cut as Cut
     from knncut.runtime.checks import KnncutWarning as KnncutWarning
     from knncut.scans import Scan as Scan
     from knncut.scans import scan as scan
-    from knncut.selection.cut import Cut as Cut
     from knncut.solvers.bounds.bound import lower_bound as lower_bound
     from knncut.solvers.spectral.embedding import spectral_embedding as spectral_embedding
 else:

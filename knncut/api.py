@@ -7,16 +7,16 @@ import numpy as np
 from knncut.graph.build import NeighborCount, as_graph
 from knncut.graph.per_row import vertex_labels
 from knncut.objectives.objective import check_objective, default_objective
+from knncut.pipeline import SOLVERS, choose_count, cluster_graph, cut_graph
 from knncut.points.metrics import Metric
+from knncut.results.advice import advise
+from knncut.results.cut import Cut
+from knncut.results.noise import check_noise
 from knncut.runtime.arrays import Integers
 from knncut.runtime.checks import RandomState, check_choice, check_count, check_number, check_seed
 from knncut.runtime.workers import Workers
-from knncut.selection.advice import advise
-from knncut.selection.clustering import Clusterer, Wishes
-from knncut.selection.count import MAX_CLUSTERS
-from knncut.selection.cut import Cut
-from knncut.selection.noise import check_noise
-from knncut.selection.pipeline import SOLVERS, choose_count, cluster_graph, cut_graph
+from knncut.selection.clustering import clusterer_of
+from knncut.selection.limits import MAX_CLUSTERS, Options
 from knncut.solvers.bounds.bound import check_time_limit
 from knncut.solvers.multilevel.solver import EFFORTS
 from knncut.solvers.problem import Settings
@@ -27,6 +27,7 @@ def cluster(
     n_clusters: int | Literal["auto"] = "auto",
     *,
     k: NeighborCount = None,
+    resolution: float = 1.0,
     balance: float = 1.0,
     effort: str = "standard",
     min_size: float | None = None,
@@ -41,10 +42,10 @@ def cluster(
     n_jobs: int | None = -1,
     progress: bool | None = None,
 ) -> Cut:
-    """Cluster points, or a graph: cut few edges, and pay a price for uneven sizes.
+    """Cluster points, or a graph, into groups that are harder to cut in two than to cut apart.
 
-    The price is a little under what it costs to slice a mass that has no features. So clusters
-    come out as even as the data allows, and a small group that is real keeps its own cluster.
+    One pass makes a ladder of nested clusterings, and one score chooses among those that beat
+    chance. For another number of clusters, cuts at a price on uneven sizes compete by that score.
 
     Parameters
     ----------
@@ -52,12 +53,15 @@ def cluster(
         An array, data frame or sparse matrix is points; wrap an adjacency matrix in `Graph`. A
         frame with text, categorical or yes/no columns is encoded and scaled.
     n_clusters : int or "auto"
-        From 1 to 2,000. "auto" chooses as `scan` does; if the data shows no clusters, it warns and
-        makes one.
+        From 1 to 2,000, or "auto" for as many as the data shows. If that is none, it warns, makes
+        one cluster, and names the best count to try.
     k : int or "theory", default 10
         The number of neighbours of each point; 15 for a table with categories. See `knn_graph`.
+    resolution : float
+        Asks "auto" for more clusters if above 1, and for fewer if below: √resolution to resolution
+        times as many. A higher one never gives fewer.
     balance : float
-        Scales the price. Below 1 lets clusters be more uneven, and above 1 evens them out.
+        Scales the price on uneven sizes. Below 1 lets them be more uneven, and above 1 evens them.
     effort : {"fast", "standard", "thorough"}
         How long to search.
     min_size, max_size : number, optional
@@ -77,7 +81,8 @@ def cluster(
     Returns
     -------
     Cut
-        Its `value` is the Cheeger value of the labels, or their conductance in a supplied graph.
+        It has the `score`, the `alternatives` to its count, and whether it is `weak`. Its `value`
+        is the Cheeger value of the labels, or their conductance in a supplied graph.
 
     See Also
     --------
@@ -100,12 +105,14 @@ def cluster(
     # Options are checked first, so that a slip does not cost a neighbour search.
     check_choice("effort", effort, EFFORTS)
     count = None if is_auto(n_clusters) else check_n_clusters(n_clusters)
-    wishes = check_wishes(balance, min_size, max_size)
+    options = check_options(balance, resolution, min_size, max_size)
+    if count is not None and options.resolution != 1:
+        raise ValueError(f'resolution guides n_clusters="auto", and you gave n_clusters={count}.')
     noise, seed = check_noise(noise), check_seed(random_state)
     recipe = {"weights": weights, "mutual": mutual, "metric": metric, "neighbors": neighbors}
     graph = as_graph(X, k, n_jobs, progress, sample_weight, **recipe)
     with Workers(n_jobs, progress) as workers:
-        cut = cluster_graph(graph, count, wishes, noise, Settings(effort, seed, workers))
+        cut = cluster_graph(graph, count, options, noise, Settings(effort, seed, workers))
     advise(cut, on_sizes=False)
     return cut
 
@@ -147,7 +154,7 @@ def balanced_cut(
         See `cut_value`. The default is "cheeger" for points and graphs built from them, and
         "conductance" for other graphs, where counting vertices tends to cut off leaves.
     n_clusters : int or "auto", optional
-        From 1 to 2,000. The default is 2, or as many as `init` has. "auto" chooses as `scan` does;
+        From 1 to 2,000. The default is 2, or as many as `init` has. "auto" is as in `cluster`;
         if the data shows no clusters, it warns and makes one.
     method : {"multilevel", "tv", "spectral", "exact"}
         "multilevel" is the fastest and, short of "exact", finds the lowest values. "tv" descends
@@ -157,7 +164,7 @@ def balanced_cut(
         How long "multilevel" searches.
     min_size : int, optional
         A floor on the rows of every cluster; 1 gives the textbook problem. By default, the score
-        that `cluster` lowers decides two things. Components under 5% of n_rows / n_clusters may be
+        of `cluster` decides two things. Components under 5% of n_rows / n_clusters may be
         set aside as fragments: each joins the cluster nearest in space, or gets -1 in a graph
         without distances. And with three or more clusters, "multilevel" may set a floor.
     init : array of shape (n_rows,), or a mapping from node to label, optional
@@ -220,8 +227,10 @@ def balanced_cut(
     with Workers(n_jobs, progress) as workers:
         settings = Settings(effort, seed, workers, start, solver, time_limit, bool(certify))
         if is_auto(n_clusters):
-            clusterer = Clusterer(graph.canonical, Wishes(min_size=min_size or 0), workers)
-            count = choose_count(clusterer, settings)
+            options = Options(min_size=min_size or 0)
+            count = check_n_clusters(
+                choose_count(clusterer_of(graph.canonical, options, settings, 1))
+            )
         count = _count_clusters(count, start)
         _check_two_clusters(method, count)
         chosen = chosen or default_objective(graph)
@@ -386,13 +395,15 @@ def is_auto(n_clusters: object) -> bool:
     return isinstance(n_clusters, str)
 
 
-def check_wishes(balance: Any, min_size: Any, max_size: Any) -> Wishes:
-    """The options on the sizes of clusters, checked."""
+def check_options(balance: Any, resolution: Any, min_size: Any, max_size: Any) -> Options:
+    """The options on the number and the sizes of clusters, checked."""
     low = 0 if min_size is None else check_number("min_size", min_size)
     high = np.inf if max_size is None else check_number("max_size", max_size, finite=False)
     if low > high:
         raise ValueError(f"min_size={min_size} is above max_size={max_size}.")
-    return Wishes(check_number("balance", balance), low, high)
+    return Options(
+        check_number("balance", balance), check_number("resolution", resolution), low, high
+    )
 
 
 def _check_method_options(

@@ -5,24 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from knncut.api import check_n_clusters, check_wishes
+from knncut.api import check_n_clusters, check_options
 from knncut.graph.build import NeighborCount, as_graph
 from knncut.points.metrics import Metric
+from knncut.results.cut import Cut, build_cut, labels_of_vertices, regroup
+from knncut.results.nesting import cut_tree, linkage_of, refined_leaves
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import RandomState, check_choice, check_count, check_seed
 from knncut.runtime.workers import Workers
-from knncut.selection.clustering import Clusterer
-from knncut.selection.cut import Cut, build_cut, labels_of_vertices, regroup
-from knncut.selection.nesting import cut_tree, grow_leaves, link_clusters
+from knncut.selection.clustering import clusterer_of
 from knncut.solvers.multilevel.solver import EFFORTS
 from knncut.solvers.problem import Settings
 
-# The tree starts from 2 √n clusters. On the tuning sets √n to 3 √n did alike, and this many exceeds
-# the number of classes in each.
-_LEAVES_PER_ROOT, _MIN_LEAF_VERTICES, _MAX_LEAVES = 2, 5, 500
-# Levels are few, this factor apart, and have this share of the best one's score. The values were
-# set by eye on the tuning sets.
-_MAX_LEVELS, _LEVEL_SPACING, _MIN_LEVEL_SHARE = 5, 1.3, 0.33
+_MAX_LEAVES = 500
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,31 +31,28 @@ class Hierarchy:
     linkage : ndarray of shape (finest.n_clusters - 1, 4)
         The merges of those clusters, in the format of `scipy.cluster.hierarchy`. A merge is one
         unit higher than another if its two sides are e times more weakly tied, for their sizes.
+    best : int or None
+        The number of clusters that `cluster` chooses; None in a tree saved before version 0.4.
+    alternatives : tuple of int
+        As in that `Cut`.
     """
 
     finest: Cut
     linkage: Floats
+    best: int | None = None
+    alternatives: tuple[int, ...] = ()
 
     @property
     def levels(self) -> list[int]:
         """Up to five numbers of clusters that are worth a look, in rising order.
 
-        They are those after which the next merge is unusually much higher. Even data without
-        clusters has some; `scan` tests whether clusters are real.
+        They are the `best`, its `alternatives`, and the two after which the height rises most, if
+        that is by 1 or more. The `finest` stands in for a number that the tree does not reach.
         """
-        n_leaves = len(self.linkage) + 1
-        counts = np.arange(n_leaves - 1, 1, -1)
-        # Chance makes the steps between many clusters smaller than those between few.
-        scores = np.diff(self.linkage[:, 2]) * np.sqrt(counts)
-        # The first merges only undo the choice of leaves.
-        scores[counts > max(2, 0.9 * n_leaves)] = 0
-        levels: list[int] = []
-        for place in np.argsort(-scores, kind="stable"):
-            count = int(counts[place])
-            is_new = all(max(count / old, old / count) > _LEVEL_SPACING for old in levels)
-            if is_new and scores[place] > _MIN_LEVEL_SHARE * scores.max():
-                levels.append(count)
-        return sorted(levels[:_MAX_LEVELS]) or [n_leaves]
+        n_leaves, rises = len(self.linkage) + 1, np.diff(self.linkage[:, 2])
+        steepest = [n_leaves - 1 - int(at) for at in np.argsort(-rises)[:2] if rises[at] >= 1]
+        counts = [count for count in (self.best, *self.alternatives, *steepest) if count]
+        return sorted({min(count, n_leaves) for count in counts}) or [n_leaves]
 
     def cut(self, n_clusters: int) -> Cut:
         """The clustering at one level of the tree.
@@ -122,18 +114,18 @@ def hierarchy(
 ) -> Hierarchy:
     """Make strictly nested clusterings of points, or of a graph, for every number of clusters.
 
-    The data is cut into about a dozen branches, as by `cluster`, and each branch into leaves. Those
-    are merged two at a time by average linkage on the graph, which favours the branches.
+    They are the rungs of the ladder from which `cluster` chooses: clusters merge two at a time, by
+    average linkage on the graph.
 
     Parameters
     ----------
     X : points of shape (n_rows, n_columns), a Graph, or a networkx or igraph graph
     max_clusters : int, optional
-        The number of leaves, up to 2,000. For n distinct rows the default is 2 √n, but at most 500,
-        and at most n / 5.
-    effort : {"fast", "standard", "thorough"}
-        How long to search for each cut. Longer searches hardly improve the tree.
-    k, balance, weights, mutual, metric, sample_weight, neighbors
+        The number of leaves, up to 2,000. For n distinct rows the default is 2 √n, up to 500 and
+        n / 2, but never under the `best` count or its `alternatives`.
+    balance, effort
+        As in `cluster`. They refine the boundaries at the `best` count, and leave the merges alone.
+    k, weights, mutual, metric, sample_weight, neighbors
         As in `cluster`.
     random_state, n_jobs, progress
         As in `cluster`.
@@ -162,17 +154,18 @@ def hierarchy(
         if max_clusters is None
         else check_n_clusters(check_count("max_clusters", max_clusters))
     )
-    wishes, seed = check_wishes(balance, None, None), check_seed(random_state)
+    options, seed = check_options(balance, 1, None, None), check_seed(random_state)
     recipe = {"weights": weights, "mutual": mutual, "metric": metric, "neighbors": neighbors}
     graph = as_graph(X, k, n_jobs, progress, sample_weight, **recipe)
     with Workers(n_jobs, progress) as workers:
-        clusterer = Clusterer(graph.canonical, wishes, workers)
-        count, settings = count or _leaves_for(graph.n_vertices), Settings(effort, seed, workers)
-        branches, leaves = grow_leaves(clusterer, graph.canonical, count, settings)
+        settings = Settings(effort, seed, workers)
+        clusterer = clusterer_of(graph.canonical, options, settings, count or 1)
+        ladder = clusterer.ladder
+        best, alternatives = ladder.choose(), tuple(ladder.alternatives())
+        usual = int(min(2 * np.sqrt(graph.n_vertices), ladder.n_rungs / 2, _MAX_LEAVES))
+        count = count or max(usual, best, *alternatives)
+        leaves = clusterer.lift(refined_leaves(clusterer, count, min(best, count), settings))
     finest = build_cut(graph, leaves)
-    return Hierarchy(finest, link_clusters(clusterer, labels_of_vertices(finest), branches))
-
-
-def _leaves_for(n_vertices: int) -> int:
-    wanted = min(_LEAVES_PER_ROOT * n_vertices**0.5, n_vertices / _MIN_LEAF_VERTICES, _MAX_LEAVES)
-    return min(max(2, int(wanted)), n_vertices)
+    number = np.empty(count + 1, dtype=int)
+    number[leaves] = labels_of_vertices(finest)
+    return Hierarchy(finest, linkage_of(ladder, number[:-1]), best, alternatives)

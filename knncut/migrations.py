@@ -19,7 +19,9 @@ State = dict[str, Any]
 # Each old class that a pickle may name, and its path today. None marks one that is `Retired`.
 _MOVED = {
     "knncut.counts.scan.Scan": "knncut.scans.Scan",
-    "knncut.cuts.result.Cut": "knncut.selection.cut.Cut",
+    "knncut.cuts.result.Cut": "knncut.results.cut.Cut",
+    "knncut.selection.cut.Cut": "knncut.results.cut.Cut",
+    "knncut.selection.noise.Outliers": "knncut.results.noise.Outliers",
     "knncut.neighbors.links.Links": None,
     "knncut.neighbors.query.PointIndex": None,
     "knncut.solvers.laplacian.kernels.Grid": None,

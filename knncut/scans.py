@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from knncut.api import check_n_clusters, check_wishes
+from knncut.api import check_n_clusters, check_options
 from knncut.graph.build import NeighborCount, as_graph
 from knncut.graph.canonical import Canonical
 from knncut.graph.graph import Graph
 from knncut.objectives.objective import check_objective
+from knncut.pipeline import NO_CLUSTERS, cut_graph, explained
 from knncut.points.metrics import Metric
+from knncut.results.cut import Cut, build_cut
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.checks import RandomState, check_seed
 from knncut.runtime.workers import Workers
-from knncut.selection.clustering import Clusterer, Wishes
-from knncut.selection.count import search_counts
-from knncut.selection.cut import Cut, build_cut
-from knncut.selection.pipeline import cut_graph
+from knncut.selection.clustering import Clusterer, clusterer_of
+from knncut.selection.limits import MAX_CLUSTERS, Options
 from knncut.solvers.problem import Settings
 
 _SHAKES = 3
@@ -42,8 +42,8 @@ class Scan:
     values : ndarray of shape (n_counts,)
         Each cut's value. It grows with the count, so it cannot choose one alone.
     evidence : ndarray of shape (n_counts,)
-        Higher where more of the data lies in clusters that stand apart better than chance would
-        have it, and where more clusters do so clearly. It is 0 for one cluster.
+        The score of each count's rung of the ladder; 0 for one cluster. The `best` is a safe middle
+        among the high ones, which is not always the highest.
     stability : ndarray of shape (n_counts,)
         The mean adjusted Rand index between the cut and those of three copies of the graph whose
         weights are shaken at random; 1 if nothing moves.
@@ -81,6 +81,7 @@ def scan(
     *,
     counts: Iterable[int] | None = None,
     objective: str | None = None,
+    resolution: float = 1.0,
     balance: float = 1.0,
     min_size: float | None = None,
     max_size: float | None = None,
@@ -99,12 +100,14 @@ def scan(
     ----------
     X : points of shape (n_rows, n_columns), a Graph, or a networkx or igraph graph
     counts : iterable of int, optional
-        The numbers of clusters to try. Leave out 1 to rule out the answer "no clusters". The
-        default is the search of `n_clusters="auto"`, whose cuts are quick ones but for the best.
+        The numbers of clusters to try. If they leave out that of `n_clusters="auto"` and its
+        alternatives, the highest evidence wins.
+        By default they are that one, those close to it, and powers of 2; the cuts
+        are then quick ones but for the best.
     objective : str, optional
         Makes `Scan.cuts` the lowest cuts of this objective, as `balanced_cut` finds them. By
         default they are those of `cluster`, on which the evidence always rests.
-    k, balance, min_size, max_size, weights, mutual, metric, sample_weight, neighbors
+    k, resolution, balance, min_size, max_size, weights, mutual, metric, sample_weight, neighbors
         As in `cluster`.
     random_state, n_jobs, progress
         Likewise.
@@ -124,35 +127,63 @@ def scan(
     """
     chosen = None if objective is None else check_objective(objective)
     counts = None if counts is None else _check_counts(counts)
-    wishes, seed = check_wishes(balance, min_size, max_size), check_seed(random_state)
+    options, seed = check_options(balance, resolution, min_size, max_size), check_seed(random_state)
     if chosen and (max_size is not None or balance != 1):
         raise ValueError("balance and max_size cannot be combined with an objective.")
     recipe = {"weights": weights, "mutual": mutual, "metric": metric, "neighbors": neighbors}
     graph = as_graph(X, k, n_jobs, progress, sample_weight, **recipe)
     with Workers(n_jobs, progress) as workers:
-        clusterer = Clusterer(graph.canonical, wishes, workers)
         settings = Settings("standard", seed, workers)
-        search = search_counts(clusterer, settings, counts)
+        clusterer = clusterer_of(graph.canonical, options, settings, max(counts or [1]))
+        auto, ladder = clusterer.choose_count(), clusterer.ladder
+        tried = sorted(counts or _usual_counts(clusterer, auto))
+        evidence = ladder.scores[np.minimum(tried, ladder.n_rungs) - 1]
+        favorites = [count for count in (auto, *ladder.alternatives()) if count in tried]
+        best = favorites[0] if favorites else tried[evidence.argmax()]
 
         def cut(count: int) -> Cut:
-            own = settings if counts or count == search.best else replace(settings, effort="fast")
+            own = settings if counts or count == best else replace(settings, effort="fast")
             if chosen:
                 return cut_graph(graph, chosen, count, min_size, "multilevel", own)
-            return build_cut(graph, clusterer.labels(count, own), min_size=wishes.min_size)
+            labels, score = clusterer.cluster(count, own.effort)
+            cut = build_cut(graph, labels, min_size=options.min_size)
+            return explained(cut, score, clusterer, {"n_clusters": count, "noise": False}, own)
 
-        tried = sorted(search.ratings)
         cuts = workers.map(cut, tried, "cuts")
-        stability = _stability(graph, wishes, cuts, settings)
+        stability = _stability(graph, options, cuts, settings)
+    verdict, reason = _in_words(clusterer, best)
     return Scan(
-        best=search.best,
-        verdict=search.verdict(),
+        best=best,
+        verdict=verdict,
         counts=np.array(tried),
         values=np.array([cut.value for cut in cuts]),
-        evidence=np.array([search.ratings[count].evidence for count in tried]),
+        evidence=evidence,
         stability=stability,
         cuts=dict(zip(tried, cuts, strict=True)),
-        reason=search.reason(),
+        reason=reason,
     )
+
+
+def _usual_counts(clusterer: Clusterer, auto: int) -> set[int]:
+    """The chosen count with its neighbours and alternatives, and the powers of 2 to beyond them."""
+    close = [auto - 1, auto + 1, *clusterer.ladder.alternatives()]
+    fewest, most = clusterer.count_range()
+    powers = 2 ** np.arange(max(close).bit_length() + 2)
+    most = min(most, clusterer.ladder.n_rungs, MAX_CLUSTERS)
+    return {auto} | {count for count in [*close, *powers.tolist()] if fewest <= count <= most}
+
+
+def _in_words(clusterer: Clusterer, best: int) -> tuple[str, str]:
+    """The verdict, and the reason for it."""
+    ladder = clusterer.ladder
+    others = " or ".join(str(count) for count in ladder.alternatives() if count != best)
+    if ladder.finest == 1:
+        return NO_CLUSTERS, others and f"The best number to try is {others}."
+    verdict = f"The data shows {best} {'weak ' * ladder.is_weak}cluster{'s' * (best > 1)}."
+    reason = f"Cuts into up to {ladder.finest:,} beat chance."
+    if best != ladder.choose():
+        reason += f" Left to itself, the choice would be {ladder.choose():,}."
+    return verdict, reason + (others and f" Also worth a look: {others}.")
 
 
 def _check_counts(counts: Any) -> set[int]:
@@ -166,19 +197,19 @@ def _check_counts(counts: Any) -> set[int]:
     return checked
 
 
-def _stability(graph: Graph, wishes: Wishes, cuts: list[Cut], settings: Settings) -> Floats:
+def _stability(graph: Graph, options: Options, cuts: list[Cut], settings: Settings) -> Floats:
     from sklearn.metrics import adjusted_rand_score
 
     workers, quick = settings.workers, replace(settings, effort="fast", seed=settings.seed + 1)
 
     def agreement(job: tuple[Clusterer, Cut]) -> float:
         shaken, cut = job
-        again = build_cut(graph, shaken.labels(cut.n_clusters, quick))
+        again = build_cut(graph, shaken.cluster(cut.n_clusters).labels)
         return adjusted_rand_score(cut.labels, again.labels)
 
-    total = np.zeros(len(cuts))
+    total, most = np.zeros(len(cuts)), cuts[-1].n_clusters
     for generator in np.random.default_rng(settings.seed).spawn(_SHAKES):
-        shaken = Clusterer(_shaken(graph.canonical, generator), wishes, workers)
+        shaken = clusterer_of(_shaken(graph.canonical, generator), options, quick, most)
         total += workers.map(agreement, [(shaken, cut) for cut in cuts], "stability")
     return total / _SHAKES
 

@@ -1,14 +1,18 @@
 """Clustering of an AnnData object, with the conventions of scanpy's `tl.leiden`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
 from knncut import api
 from knncut.graph.build import NeighborCount
+from knncut.graph.geometry import Geometry, Links
 from knncut.graph.graph import Graph
 from knncut.graph.rows import RowMap
+from knncut.graph.theory import estimate_dimension
 from knncut.points.metrics import Metric
 from knncut.points.table import type_name
 from knncut.runtime.arrays import Flags
@@ -33,6 +37,7 @@ def cluster(
     obsp: str | None = None,
     copy: bool = False,
     k: NeighborCount = None,
+    resolution: float = 1.0,
     balance: float = 1.0,
     effort: str = "standard",
     min_size: float | None = None,
@@ -71,7 +76,7 @@ def cluster(
         Whether to write to a copy of `adata`, and return that.
     k, metric, noise
         As in `knncut.cluster`. They need coordinates, so they too make it build its own graph.
-    balance, effort, min_size, max_size, sample_weight, random_state, n_jobs, progress
+    resolution, balance, effort, min_size, max_size, sample_weight, random_state, n_jobs, progress
         As in `knncut.cluster`.
 
     Returns
@@ -88,17 +93,26 @@ def cluster(
             "Give only one of neighbors_key, obsp and the options that need coordinates: use_rep, "
             "n_pcs, k, metric and noise."
         )
+    distances = None
     if neighbors_key is not None or (not (wants_points or obsp) and "neighbors" in adata.uns):
         record = _entry(adata, "uns", neighbors_key or "neighbors")
         obsp = record.get("connectivities_key", "connectivities")
+        distances = adata.obsp.get(record.get("distances_key", "distances"))
     if obsp is None:
         data = _representation(adata, use_rep, n_pcs)[cells]
     else:
         data = Graph(_entry(adata, "obsp", obsp)[cells][:, cells])
     if sample_weight is not None:
         sample_weight = RowMap(np.arange(adata.n_obs)).align(sample_weight, "sample_weight")[cells]
+    if distances is not None:
+        data, sample_weight = _in_space(Graph(data, vertex_weights=sample_weight), distances), None
     options: dict[str, Any] = {"k": k, "balance": balance, "effort": effort, "noise": noise}
-    options |= {"min_size": min_size, "max_size": max_size, "metric": metric}
+    options |= {
+        "resolution": resolution,
+        "min_size": min_size,
+        "max_size": max_size,
+        "metric": metric,
+    }
     options |= {"sample_weight": sample_weight, "random_state": random_state}
     cut = api.cluster(data, n_clusters, n_jobs=n_jobs, progress=progress, **options)
 
@@ -116,6 +130,26 @@ def _entry(adata: Any, part: str, key: str) -> Any:
     if key not in entries:
         raise ValueError(f"adata.{part} has no {key!r}; it has {list(entries.keys())}.")
     return entries[key]
+
+
+def _in_space(graph: Graph, distances: Any) -> Graph:
+    """The graph, with the dimension that scanpy's distances show.
+
+    It says how low a cut can be by chance. The weights stay, as they may hold a batch correction.
+    """
+    lists = sparse.csr_array(distances)
+    counts = np.diff(lists.indptr)
+    k = int(np.median(counts))
+    places = lists.indptr[:-1][counts >= k, None] + np.arange(k)
+    lengths = np.sort(lists.data[places], axis=1)
+    # Some searches list each cell as its own nearest neighbour.
+    dimension = estimate_dimension(lengths[:, lengths.any(axis=0)]) if lengths.any() else None
+    none, no_lists = np.empty(0, np.int32), np.empty((graph.n_vertices, 0), np.int32)
+    links = Links(none, none, none.astype(np.float32))
+    facts: dict[str, Any] = {"unit": 1.0, "metric": "precomputed", "weights": "supplied"}
+    facts |= {"exact": False, "dim": None, "intrinsic_dim": dimension}
+    geometry = Geometry(no_lists, no_lists.astype(np.float32), links, **facts)
+    return Graph.of(replace(graph.canonical, geometry=geometry))
 
 
 def _choose_cells(adata: Any, restrict_to: tuple[str, Sequence[str]] | None) -> Flags:

@@ -8,7 +8,6 @@ from scipy.cluster.hierarchy import cut_tree, is_monotonic, is_valid_linkage
 from sklearn.metrics import adjusted_rand_score
 
 import knncut
-from knncut.selection.nesting import _average_linkage
 
 CORNERS = np.array([[0, 0], [1, 0], [0.5, 0.87]])
 # Three groups of three blobs.
@@ -45,24 +44,6 @@ def test_the_tree_ignores_threads_and_the_order_of_rows(tree):
     other = pickle.loads(pickle.dumps(knncut.hierarchy(X[::-1], n_jobs=1)))
     assert np.array_equal(other.linkage, tree.linkage)
     assert np.array_equal(other.labels(20)[::-1], tree.labels(20))
-
-
-def test_the_linkage_is_the_greedy_one():
-    rng = np.random.default_rng(0)
-    between, shares = rng.random((12, 12)) ** 4, rng.random(12)
-    between += between.T
-    linkage = _average_linkage(between.copy(), shares.copy(), 0.01)
-    members = {leaf: [leaf] for leaf in range(12)}
-
-    def affinity(pair):
-        first, second = map(members.get, pair)
-        weight = between[np.ix_(first, second)].sum() + 0.01
-        return weight / shares[first].sum() / shares[second].sum()
-
-    for step, merge in enumerate(linkage):
-        best = max(((a, b) for a in members for b in members if a < b), key=affinity)
-        assert tuple(merge[:2]) == best
-        members[12 + step] = members.pop(best[0]) + members.pop(best[1])
 
 
 def test_near_copies_do_not_hide_the_clusters():

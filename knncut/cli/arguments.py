@@ -16,7 +16,7 @@ METHODS = ("multilevel", "tv", "spectral", "exact")
 EFFORTS = ("fast", "standard", "thorough")
 # The options that only `balanced_cut` takes, and those that only `cluster` does.
 CUT_OPTIONS = ("objective", "method", "certify", "time_limit")
-CLUSTER_OPTIONS = ("balance", "max_size", "noise")
+CLUSTER_OPTIONS = ("resolution", "balance", "max_size", "noise")
 
 _MARKS = {"comma": ",", "point": ".", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _MISUSED = 2
@@ -132,6 +132,7 @@ def _add_cluster(add: Add) -> None:
     _add_output(add)
     add("--plot", type=Path, metavar="PATH", help="draw the clusters in a .png, .svg or .pdf")
     add("--save-model", type=Path, metavar="PATH", help="keep the rows and clusters, for predict")
+    add("--resolution", type=float, metavar="R", help="for auto: above 1 for more clusters")
     add("--balance", type=float, metavar="B", help="above 1 for more even sizes, below 1 for less")
     add("--min-size", type=_size, metavar="ROWS", help="the fewest rows in a cluster")
     add("--max-size", type=_size, metavar="ROWS", help="the most rows in a cluster")

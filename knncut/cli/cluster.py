@@ -17,9 +17,9 @@ from knncut.cli.output import write_rows
 from knncut.cli.report import Facts
 from knncut.description import describe
 from knncut.graph.graph import Graph
+from knncut.results.cut import Cut
 from knncut.runtime.arrays import Integers
 from knncut.runtime.atomic import replacing
-from knncut.selection.cut import Cut
 
 
 def cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
@@ -51,6 +51,9 @@ def cluster(dataset: Dataset, args: Namespace) -> tuple[Graph, Facts]:
     return cut.graph, {
         **facts,
         "levels": list(levels),
+        "score": cut.score,
+        "alternatives": list(cut.alternatives),
+        "weak": cut.weak,
         "objective": cut.objective,
         "value": cut.value,
         "method": cut.method,
@@ -100,7 +103,8 @@ def _levels(dataset: Dataset, args: Namespace) -> tuple[Cut, dict[int, Integers]
     if (finest := max([count or 1, *args.levels])) > tree.finest.n_clusters:
         tree = knncut.hierarchy(graph, finest, **options)
     counts = args.levels or tree.levels
-    return tree.cut(count or counts[0]), {count: tree.labels(count) for count in counts}
+    count = count or (args.levels[0] if args.levels else tree.best or 1)
+    return tree.cut(count), {count: tree.labels(count) for count in counts}
 
 
 def _largest_first(labels: Integers, placement: Placement) -> Integers:

@@ -12,10 +12,10 @@ from knncut.estimators.voting import Voters, vote_or_reject
 from knncut.graph.edges import WEIGHTINGS
 from knncut.neighbors.index import Index
 from knncut.points.encoding import Encoding
+from knncut.results.cut import Cut
 from knncut.runtime.archive import ArchiveFormat
 from knncut.runtime.arrays import Floats, Integers
 from knncut.runtime.workers import Workers
-from knncut.selection.cut import Cut
 
 FORMAT = ArchiveFormat("model", version=1)
 

@@ -11,7 +11,7 @@ _REWORDINGS = {
     r"(--|(?<= ))min_size": "--min-size",
     r"^max_clusters": "--levels",
     r"^n_clusters": "--clusters",
-    r"^(balance|noise)\b(?= must)": r"--\1",
+    r"^(balance|noise|resolution)\b(?= must| guides)": r"--\1",
     r"must be True, False, or a": "takes a",
     r"\bmax_size\b=?": "--max-size ",
     r" Pass the points, or their distances with .*": " Pass the table or array.",

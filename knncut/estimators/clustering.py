@@ -18,13 +18,13 @@ from knncut.graph.build import NeighborCount
 from knncut.graph.graph import is_graph
 from knncut.graph.per_row import UNLABELED
 from knncut.points.metrics import Metric
+from knncut.results.cut import Cut
+from knncut.results.membership import confidence, led_by, memberships
 from knncut.runtime.arrays import Array, Flags, Floats, Integers
 from knncut.runtime.checks import RandomState
-from knncut.selection.cut import Cut
-from knncut.selection.membership import confidence, led_by, memberships
 
 # The options that `cluster` has and `balanced_cut` lacks.
-_CLUSTER_DEFAULTS = {"balance": 1, "max_size": None, "noise": False}
+_CLUSTER_DEFAULTS = {"resolution": 1, "balance": 1, "max_size": None, "noise": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +119,7 @@ class CutClustering(ClusterMixin, GraphEstimator):
     Parameters
     ----------
     n_clusters : int or "auto"
-        "auto" chooses the number as `scan` does. If the data shows no clusters, it warns and
+        "auto" chooses the number as `cluster` does. If the data shows no clusters, it warns and
         makes one.
     n_neighbors : int or "theory", optional
         The k of `knn_graph`.
@@ -127,7 +127,7 @@ class CutClustering(ClusterMixin, GraphEstimator):
         What X holds: points; a square matrix of similarities; or a square matrix of distances to
         neighbours, as `KNeighborsTransformer` gives. A `Graph` or a networkx graph is always taken
         as it is. With a matrix, `predict` takes one with a column for each fitted row.
-    balance, effort, min_size, max_size, noise, random_state, n_jobs, progress
+    resolution, balance, effort, min_size, max_size, noise, random_state, n_jobs, progress
         See `cluster`.
     objective, method : str, optional
         Naming either one makes the cut of `balanced_cut`, in place of that of `cluster`.
@@ -180,6 +180,7 @@ class CutClustering(ClusterMixin, GraphEstimator):
         *,
         n_neighbors: NeighborCount = None,
         affinity: str = "nearest_neighbors",
+        resolution: float = 1.0,
         balance: float = 1.0,
         objective: str | None = None,
         method: str | None = None,
@@ -198,6 +199,7 @@ class CutClustering(ClusterMixin, GraphEstimator):
         self.n_clusters = n_clusters
         self.n_neighbors = n_neighbors
         self.affinity = affinity
+        self.resolution = resolution
         self.balance = balance
         self.objective = objective
         self.method = method

@@ -15,9 +15,9 @@ from knncut.graph.per_row import UNLABELED
 from knncut.graph.rows import RowMap
 from knncut.neighbors.index import Index
 from knncut.points.table import is_dask
+from knncut.results.noise import remoteness
 from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.runtime.workers import Workers, blocks
-from knncut.selection.noise import remoteness
 
 # Turns the poll of a block of new points into an array with a row for each.
 Tally = Callable[[Poll], Array]

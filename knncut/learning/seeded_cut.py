@@ -9,7 +9,7 @@ from knncut.learning.overlap import soft_scores
 from knncut.learning.task import Task
 from knncut.objectives.objective import Objective
 from knncut.runtime.arrays import Floats, Integers
-from knncut.selection.slicing import priced
+from knncut.selection.ladder import ladder_of
 from knncut.solvers.multilevel.anchored import Anchors, solve_anchored
 from knncut.solvers.multilevel.solver import solve_multilevel
 from knncut.solvers.problem import Problem, Settings
@@ -72,6 +72,7 @@ def _improve(
 
 def _match_clusters(problem: Problem, scores: Floats, settings: Settings) -> Integers:
     """The unsupervised cut, its clusters paired with the classes that they score highest for."""
-    clusters = solve_multilevel(priced(problem), settings)
+    price = ladder_of(problem, settings).even_price(problem.n_clusters)
+    clusters = solve_multilevel(problem.varied(price=price), settings)
     agreement = one_hot(clusters, problem.n_clusters).T @ scores
     return linear_sum_assignment(agreement, maximize=True)[1][clusters]

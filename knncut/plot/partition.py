@@ -7,9 +7,9 @@ import numpy as np
 from knncut.graph.graph import Graph
 from knncut.plot import canvas
 from knncut.plot.embedding import layout
+from knncut.results.cut import Cut
+from knncut.results.membership import confidence
 from knncut.runtime.arrays import Floats
-from knncut.selection.cut import Cut
-from knncut.selection.membership import confidence
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

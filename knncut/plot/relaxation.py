@@ -7,9 +7,9 @@ import numpy as np
 from knncut.objectives.objective import OBJECTIVES
 from knncut.plot import canvas
 from knncut.plot.partition import check_cut, shade
+from knncut.results.cut import Cut
 from knncut.runtime.arrays import Floats
 from knncut.selection.components import without
-from knncut.selection.cut import Cut
 from knncut.solvers.problem import Problem
 from knncut.solvers.sweep import ClusterPair
 

@@ -13,8 +13,8 @@ from knncut.plot.embedding import layout
 from knncut.plot.partition import check_cut
 from knncut.points.frames import is_frame
 from knncut.points.scale import column_scale
+from knncut.results.cut import Cut
 from knncut.runtime.arrays import Floats, Integers
-from knncut.selection.cut import Cut
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

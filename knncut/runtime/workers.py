@@ -20,6 +20,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _QUIET_SECONDS = 1.0
+_ROWS_PER_TASK = 2**15
 
 
 def blocks(length: int, block_length: int) -> list[slice]:
@@ -27,6 +28,11 @@ def blocks(length: int, block_length: int) -> list[slice]:
     return [
         slice(start, min(start + block_length, length)) for start in range(0, length, block_length)
     ]
+
+
+def row_blocks(n_rows: int) -> list[slice]:
+    """Slices that are each worth a task, where a row takes some dozens of operations."""
+    return blocks(n_rows, _ROWS_PER_TASK)
 
 
 def _someone_is_watching() -> bool:

@@ -1,33 +1,61 @@
-"""What chance alone gives the parts of data that has no clusters.
+"""Which splits of a tree are better than the luckiest split of a mass that has no clusters.
 
-The laws were fitted to cuts of uniform, Gaussian and log-normal clouds, round and long, of 100 to
-100,000 points in 1 to 100 columns. φ is the conductance of a ball: the fewer edges a cut crosses,
-the more chance can do.
+A split's depth is ln(what a random wiring of the cluster would put across it / its seam).
+By the continuum limit, in a featureless cloud of m points in d dimensions it grows as ln(m) / d. In
+a random graph of mean degree c it is a multiple of 1 / √c (Dembo, Montanari and Sen, 2017).
 """
 
 import numpy as np
 
-
-def usual_separation(conductance: float, n_vertices: int) -> float:
-    """What a part gets by quick halving. More vertices offer more cuts to pick from."""
-    return 0.75 / max(conductance, 0.07) ** 0.7 * (min(n_vertices, 20_000) / 3000) ** 0.08
-
-
-def luckiest_separation(conductance: float, along_curve: bool) -> float:
-    """What the geometric mean over the parts seldom passes, by the solver's halving."""
-    return 1.12 / max(conductance, 0.09) ** 0.5 * (2 if along_curve else 1)
+from knncut.runtime.arrays import Flags, Floats, Integers
+from knncut.selection import fitted
+from knncut.selection.tree import Totals, Tree
 
 
-def luckiest_cloud_modularity(n_parts: int, part_size: float, dimension: float, k: int) -> float:
-    """What the modularity of a cloud's parts seldom passes, unless they lie in a row.
+def excess_of_merges(tree: Tree, log_separation: Floats) -> Floats:
+    """For every merge, how much deeper its split is than luck would make it."""
+    sides = Totals(*(each[tree.children.T] for each in tree.totals))
+    inside = sides.volume - tree.cut[tree.children.T]
+    apart = log_separation.clip(0, 1) * (1 - tree.totals.share)
+    return _excess(tree.seam, inside, sides, apart[tree.inner])
 
-    By the continuum limit, a part's conductance falls as (k / size)^(1 / dimension).
+
+def excess_of_nodes(tree: Tree, nodes: Integers, above: Integers) -> Floats:
+    """The same for cutting each of these nodes out of a node above it."""
+    sides = Totals(*(np.array([each[nodes], each[above] - each[nodes]]) for each in tree.totals))
+    return _excess(tree.cut[nodes], sides.volume - tree.cut[nodes], sides, 1 - sides.share[0])
+
+
+def _excess(seam: Floats, inside: Floats, sides: Totals, apart: Floats) -> Floats:
+    """`inside` and `sides` have a row for each side. `share` is that of the data at stake."""
+    both = Totals(*(np.add(*each) for each in sides))
+    seam = np.maximum(seam, 1e-30 * both.volume + 1e-100)
+    volumes = np.maximum(inside, 0) + seam
+    depth = -np.log(np.add(*(seam / volumes)))
+
+    # In this mean of the two sides' sizes, the smaller has the greater say.
+    log_side = np.log(2 * np.multiply(*sides.n_vertices) / both.n_vertices)
+    inverse_dim = both.mean_inverse_dim
+    # In few dimensions one chance gap is much of a cut, the more so in one of many thin parts.
+    slope = fitted.CLOUD_LUCK + fitted.LINE_LUCK * inverse_dim + fitted.PART_LUCK * apart
+    of_clouds = slope * inverse_dim * log_side + fitted.MARGIN * np.sqrt(inverse_dim)
+
+    # A complete graph has no lucky split. A sparser one has more, unless it has very few vertices.
+    sparsity = both.one_edge * both.n_vertices / np.add(*volumes) - 1 / both.n_vertices
+    of_networks = fitted.NETWORK_LUCK * np.sqrt(sparsity.clip(0)) * (1 - 2 / both.n_vertices)
+
+    # There are many small sides to pick from, and the fewer their edges the more chance can do.
+    n_arcs = np.minimum(*(volumes / sides.one_edge))
+    of_picking = (np.log(both.n_vertices / 2) - log_side) / np.sqrt(n_arcs.clip(1))
+    return depth - of_clouds - of_networks - of_picking
+
+
+def beyond_chance(tree: Tree, excess: Floats) -> Flags:
+    """Mark the splits, from the root down, that have the greatest sum of excess, weighted by size.
+
+    So a split that chance could explain is still made if it leads to better ones. Each halving of
+    the clusters counts for less than the one before, lest many slight excesses add up.
     """
-    if dimension < 4 or n_parts < 8 or part_size < 2 * k:
-        return 1.0
-    return 1 - 1 / n_parts - 0.23 * np.tanh(dimension / 12) * (k / part_size) ** (1 / dimension)
-
-
-def random_network_modularity(mean_degree: float) -> float:
-    """The peak modularity of a random graph (Reichardt and Bornholdt, 2006)."""
-    return 0.97 / np.sqrt(mean_degree)
+    share = tree.totals.share
+    best = tree.accumulate(0, -tree.gain(share * np.sqrt(share)) * excess, floor=0.0)
+    return tree.inherit(best[tree.inner] <= 0)[tree.inner] == 0

@@ -1,270 +1,208 @@
-"""Clusters by the priced objective: the cut, plus a price on uneven sizes."""
+"""Clusters one graph: by a rung of its ladder, or by a flat cut at a price on uneven sizes."""
 
-from copy import copy
-from dataclasses import astuple, dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
-from knncut.graph.canonical import Canonical
+from knncut.graph.canonical import Canonical, find_components
 from knncut.graph.per_row import UNLABELED
-from knncut.graph.rows import RowMap
-from knncut.linalg.coarsening import coarsen, contract_groups, restrict
 from knncut.linalg.level import matrix_of
-from knncut.linalg.matrices import positive_mass
-from knncut.objectives.objective import OBJECTIVES
-from knncut.runtime.arrays import Flags, Floats, Integers
-from knncut.runtime.workers import Workers
+from knncut.objectives.objective import OBJECTIVES, cluster_sums
+from knncut.runtime.arrays import Flags, Integers
 from knncut.selection.components import (
-    MIN_SHARE,
+    MIN_VERTICES,
     attach_fragments,
     connect_clusters,
-    find_plausible,
     find_small,
+    find_tiny,
     group_components,
     without,
 )
-from knncut.selection.density import is_curve, scaled, weigh_by_density
-from knncut.selection.rivals import challenge
-from knncut.selection.separation import quick_separations
-from knncut.selection.slicing import Slicing
-from knncut.solvers.multilevel.solver import solve_multilevel
+from knncut.selection.ladder import Ladder
+from knncut.selection.limits import (
+    MAX_CLUSTERS,
+    Options,
+    capped_price,
+    check_feasible,
+    count_within_limits,
+)
+from knncut.selection.weighing import weigh
+from knncut.solvers.multilevel.solver import refine_multilevel, solve_multilevel
 from knncut.solvers.problem import Problem, Settings
-from knncut.solvers.sizes import check_size_limits
-
-# What a row of noise and its edges still weigh, so that the graph keeps its components.
-_NOISE_WEIGHT = 1e-6
-# A scrap is a cluster of under a fifth of the even size that stands apart by less than this, or one
-# of under MIN_SHARE. While a fifth of the clusters are scraps, the price is raised in these steps.
-_SCRAP_SHARE, _SCRAP_SEPARATION = 0.2, 3.0
-_RAISES = 1, 1.5, 2.25, 4, 10, 40
-# Along a curve the best slice runs through a chance near-gap, and costs far less than a ball's. On
-# Gaussian groups on a line, 0.005 to 0.02 found the groups and 0.1 did not.
-_CURVE_DISCOUNT = 0.02
-# The tighter a cap on sizes, the higher the price that guides the solver best: this over the cap's
-# slack, per volume of a cluster, up to a limit. Measured on the Walshaw meshes.
-_CAPPED_PRICE, _MAX_CAPPED_PRICE = 0.045, 2.0
-# A cap this loose has no say in the price.
-_LOOSE_SLACK = 0.3
-# A contraction that shrinks a graph less than this saves too little time.
-_MIN_SHRINK = 2.5
 
 
-@dataclass(frozen=True)
-class Wishes:
-    """What the user asks of the clusters' sizes. The limits count rows, or their weights."""
+class Clustering(NamedTuple):
+    """Labels, with -1 for fragments, and the score that they were chosen by."""
 
-    balance: float = 1.0
-    min_size: float = 0
-    max_size: float = np.inf
-
-    @property
-    def has_limits(self) -> bool:
-        """Whether there is a floor or a cap."""
-        return self.min_size > 0 or self.max_size < np.inf
+    labels: Integers
+    score: float
 
 
-def check_feasible(graph: Canonical, n_clusters: int, wishes: Wishes) -> None:
-    """Refuse a number of clusters, or limits on their sizes, that no partition can meet."""
-    if (n_vertices := len(graph.component)) < n_clusters:
-        unit = "vertices" if graph.geometry is None else "distinct rows"
-        raise ValueError(f"Cannot make {n_clusters:,} clusters of {n_vertices:,} {unit}.")
-    if wishes.has_limits:
-        problem = Problem(graph.edges, graph.rows.copies, OBJECTIVES["ratio"], n_clusters)
-        check_size_limits(replace(problem, min_size=wishes.min_size, max_size=wishes.max_size))
+def clusterer_of(graph: Canonical, options: Options, settings: Settings, most: int) -> "Clusterer":
+    """A clusterer that can make `most` clusters.
+
+    Where points come in clumps of near-copies, their neighbours say nothing of the clusters, so the
+    graph of the clumps is cut. But large clumps that show no clusters are the clusters themselves.
+    """
+    check_feasible(graph, most, Options())
+    if (clumps := graph.clumps) is not None and options.has_room(clumps.rows.copies, most):
+        coarse = clusterer_of(clumps, options, settings, most)
+        if coarse.ladder.finest > 1 or clumps.rows.n_rows < MIN_VERTICES * clumps.rows.n_vertices:
+            coarse.vertex = coarse.vertex[clumps.rows.vertex_of_row]
+            return coarse
+    return Clusterer(graph, options, settings, most)
 
 
 class Clusterer:
-    """Cuts one graph into any number of clusters.
+    """Cuts one graph into any number of clusters. Its `tiny` components are in none.
 
-    `graph` has the weights that are cut. Where the points come in clumps of near-copies, `clumps`
-    cuts the graph of those instead, since a point's neighbours then say nothing of the clusters.
+    Results have a label for each entry of `vertex`, which names a vertex of this `graph`.
     """
 
-    def __init__(
-        self, graph: Canonical, wishes: Wishes, workers: Workers, noise: Flags | None = None
-    ) -> None:
-        self.wishes = wishes
-        self.graph, self.density = weigh_by_density(graph, workers)
-        if noise is not None:
-            weight = np.where(noise, _NOISE_WEIGHT, 1.0)
-            rows = RowMap(np.arange(len(noise)), graph.rows.copies * weight)
-            self.graph = replace(
-                self.graph, edges=scaled(self.graph.edges, weight, workers), rows=rows
-            )
-        # In a network, counting vertices would make clusters of leaves. A cap counts rows, though.
-        by_rows = graph.geometry or graph.rows.weights is not None or wishes.max_size < np.inf
-        self._objective = OBJECTIVES["cheeger" if by_rows else "conductance"]
-        self.is_curve = is_curve(graph)
-        self._balance = wishes.balance * (_CURVE_DISCOUNT if self.is_curve else 1)
-        self._workers = workers
-        self.clumps = None
-        if graph.clumps is not None:
-            noise = None if noise is None else graph.clumps.rows.to_vertices(noise)
-            self.clumps = Clusterer(graph.clumps, wishes, workers, noise)
-
-    @cached_property
-    def whole(self) -> Problem:
-        """The problem of the whole graph, as yet with one cluster and no price."""
-        return self.problem(np.zeros(len(self.graph.component), dtype=bool), 1)
-
-    @cached_property
-    def slicing(self) -> Slicing:
-        """What it costs to slice the graph where it has no features."""
-        return Slicing(self.whole.level)
-
-    @cached_property
-    def volume(self) -> Floats:
-        """The degree of each vertex."""
-        return self.whole.degree
-
-    @cached_property
-    def rated(self) -> Floats:
-        """The weights of the arcs by which cuts are rated, once they are made.
-
-        They are the square roots of those that are cut, times the density again. More edges then
-        have a say, so a cut that is low by chance gains little, while one in a valley stays low.
-        """
-        return scaled(self.graph.edges.sqrt(), self.density, self._workers).data
-
-    def contracted(self, n_vertices: int, seed: int) -> Self:
-        """The clusterer of a coarse graph of about this size. Its prices are the full graph's."""
-        level, generator = self.whole.level, np.random.default_rng(seed)
-        if self.wishes.has_limits or len(level.mass) < _MIN_SHRINK * n_vertices:
-            return self
-        if not (steps := coarsen(level, n_vertices, generator, self._workers)):
-            return self
-        group = np.arange(len(steps[-1].level.mass), dtype=np.uint32)
-        for step in reversed(steps):
-            group = group[step.group]
-        # Both kinds of weights are contracted alike, so that their arcs stay in one order.
-        step, rated = self._workers.map(
-            lambda weights: contract_groups(level._replace(edge_weight=weights), group.copy()),
-            [level.edge_weight, self.rated],
+    def __init__(self, graph: Canonical, options: Options, settings: Settings, most: int) -> None:
+        self.graph, self.options, self._settings = graph, options, settings
+        self.vertex, self._weighed = np.arange(len(graph.component)), weigh(graph, settings.workers)
+        # Links may have joined the graph's own components.
+        component = (
+            find_components(self._weighed.edges) if graph.component.any() else graph.component
         )
-        rows = RowMap(np.arange(len(step.level.mass)), positive_mass(step.level.mass, 1e-6))
-        coarse = copy(self)
-        coarse.graph = Canonical(
-            matrix_of(step.level), restrict(self.graph.component, step), rows, None
-        )
-        coarse.rated, coarse.slicing = matrix_of(rated.level).data, self.slicing
-        coarse.volume = np.bincount(step.group, self.volume).astype(float)
-        coarse._objective, coarse.clumps = OBJECTIVES["cheeger"], None
-        # It was cached for the full graph.
-        del coarse.whole
-        return coarse
+        self.tiny = tiny = find_tiny(component, self._weighed.volume)
+        if np.sum(~tiny) < most:
+            tiny[:] = False
+        self.kept = self._weighed.without(tiny) if tiny.any() else self._weighed
+        self.ladder = Ladder.of(self.kept, settings.seed, settings.workers)
 
-    def problem(self, aside: Flags, n_clusters: int) -> Problem:
-        """The problem without some whole components, and as yet without a price."""
-        edges, copies = without(self.graph.edges, aside), self.graph.rows.copies[~aside]
-        return Problem(
-            edges,
-            copies,
-            self._objective,
-            n_clusters,
-            min_size=self.wishes.min_size,
-            max_size=self.wishes.max_size,
-        )
+    @cached_property
+    def problem(self) -> Problem:
+        """The problem of the kept vertices, as yet with one cluster and no price or limits."""
+        by_rows = self.graph.geometry or self.graph.rows.weights is not None
+        objective = OBJECTIVES["cheeger" if by_rows else "conductance"]
+        return Problem(self.kept.edges, self.graph.rows.copies[~self.tiny], objective, 1)
 
-    def priced(self, aside: Flags, n_clusters: int) -> Problem:
-        """The same problem, with the price that it is first solved at."""
-        problem = self.problem(aside, n_clusters)
-        return problem.varied(price=self._price(problem))
+    def choose_count(self) -> int:
+        """The number of clusters that "auto" stands for."""
+        ladder, options, copies = self.ladder, self.options, self.problem.copies
+        count = min(ladder.choose(options.resolution), max(ladder.choose(), MAX_CLUSTERS))
+        if options.min_size or options.max_size < np.inf:
+            count = count_within_limits(ladder, copies, count, options)
+            if not options.admits(self._rung_sizes(count := min(max(count, 1), ladder.n_rungs))):
+                count = int(np.clip(count, *self.count_range()))
+        return count
 
     def count_range(self) -> tuple[int, int]:
-        """The fewest and the most clusters that the vertices and the size limits allow."""
-        copies, (_, low, high) = self.graph.rows.copies, astuple(self.wishes)
-        most = np.minimum(copies, low).sum() // low if low else len(copies)
-        return max(1, int(np.ceil(copies.sum() / high))), int(np.clip(most, 1, len(copies)))
+        """The fewest and the most clusters that the size limits allow."""
+        return self.options.count_range(self.graph.rows.copies)
 
-    def fit_for(self, n_clusters: int) -> "Clusterer":
-        """The clusterer whose own vertices are cut for this many clusters."""
-        has_room = self.clumps is not None and self.clumps._has_room(n_clusters)
-        return self.clumps.fit_for(n_clusters) if self.clumps and has_room else self
+    def cluster(self, n_clusters: int, effort: str | None = None) -> Clustering:
+        """The clustering into this many. Limits that it meets anyway change nothing."""
+        settings = replace(self._settings, effort=effort or self._settings.effort)
+        if n_clusters <= self.ladder.n_rungs and self.options.admits(self._rung_sizes(n_clusters)):
+            labels, score = self._unlimited(n_clusters, settings)
+            if self.options.admits(np.bincount(labels + 1, self.problem.copies)[1:]):
+                return Clustering(self.lift(labels), score)
+        return self._limited(n_clusters, settings)
 
-    def labels(self, n_clusters: int, settings: Settings) -> Integers:
-        """Each vertex's cluster. Fragments, the components that are no cluster's, get -1."""
-        check_feasible(self.graph, n_clusters, self.wishes)
-        whole = self.whole.varied(n_clusters=n_clusters)
-        if n_clusters == 1:
-            return np.zeros(whole.n_vertices, dtype=np.int32)
-        if self.clumps and self.graph.clumps and self.fit_for(n_clusters) is not self:
-            labels = attach_fragments(self.clumps.graph, self.clumps.labels(n_clusters, settings))
-            return labels[self.graph.clumps.rows.vertex_of_row]
-        if not self.wishes.has_limits:
-            return self._connected_labels(n_clusters, settings)
-        if self.graph.component.any():
-            # The limits hold for all rows, so no component is set aside.
-            nothing = np.zeros(whole.n_vertices, dtype=bool)
-            if (grouped := group_components(self.graph, nothing, whole)) is not None:
-                return grouped
-        labels = self._solve(whole, settings)
-        connected = connect_clusters(whole, labels)
-        connected = attach_fragments(self.graph, connected)
-        connected = np.where(connected == UNLABELED, labels, connected)
-        return connected if whole.admits(connected) else labels
-
-    def _price(self, problem: Problem) -> float:
-        share = problem.mass.sum() / (self.whole.mass.sum() or 1) / problem.n_clusters
-        return self._balance * self.slicing.price(share)
-
-    def _has_room(self, n_clusters: int) -> bool:
-        """Whether the vertices are many and small enough that any packing meets the limits."""
-        copies, (_, low, high) = self.graph.rows.copies, astuple(self.wishes)
-        mean = copies.sum() / n_clusters
-        fits = (not low or low <= mean - copies.max()) and mean + copies.max() <= high
-        return n_clusters <= len(copies) and fits
-
-    def _connected_labels(self, n_clusters: int, settings: Settings) -> Integers:
-        """A large component has clusters to itself, and a small one if the objective says so."""
-        graph, component = self.graph, self.graph.component
-        if not component.any():
-            problem = self.whole.varied(n_clusters=n_clusters)
-            return connect_clusters(problem, self._solve(problem, settings))
-        small, labels = find_small(graph, n_clusters), np.full(len(component), UNLABELED, np.int32)
-        if np.count_nonzero(np.bincount(component, ~small)) >= n_clusters:
-            grouped = group_components(graph, small, self.problem(small, n_clusters))
-            assert grouped is not None, "Without size limits, any grouping is admitted."
-            labels[~small] = grouped
+    def refined_rung(self, n_clusters: int, settings: Settings) -> Integers:
+        """The kept vertices' labels on a rung, with boundaries as the solver would draw them."""
+        labels = self.ladder.labels(n_clusters)[self.ladder.piece]
+        if not self.ladder.cuts[n_clusters - 1]:
             return labels
-        aside = small & ~find_plausible(graph, n_clusters)
-        # A large component in which no cluster is left gets one, and the rest is cut again.
-        while True:
-            problem = self.problem(aside, n_clusters)
-            labels[~aside] = connect_clusters(problem, self._solve(problem, settings))
-            if not (left_out := (labels == UNLABELED) & ~small).any():
-                return labels
-            numbers = np.unique(component[left_out], return_inverse=True)[1]
-            n_clusters -= int(numbers.max()) + 1
-            labels[left_out], aside = n_clusters + numbers, aside | left_out
+        problem = self._priced(self.problem, n_clusters, self.ladder.rung_price(n_clusters))
+        # Where nearly every edge is cut, a price can even the sizes at any cost.
+        return min(refine_multilevel(problem, labels, settings), labels, key=self._cut_over_chance)
 
-    def _solve(self, problem: Problem, settings: Settings) -> Integers:
-        n_clusters, level = problem.n_clusters, problem.level
-        if n_clusters == 1:
-            return np.zeros(problem.n_vertices, dtype=np.int32)
-        slack = problem.max_size * n_clusters / problem.copies.sum() - 1
-        fading = max(0.0, 1 - (slack / _LOOSE_SLACK) ** 2)
-        guide = fading * _CAPPED_PRICE / max(slack, _CAPPED_PRICE / _MAX_CAPPED_PRICE)
-        price = max(self._price(problem), guide * level.degree.sum() / n_clusters)
-        for multiple in _RAISES:
-            problem = problem.varied(price=multiple * price)
+    def lift(self, labels: Integers) -> Integers:
+        """From labels of the kept vertices to a result's."""
+        everywhere = np.full(len(self.tiny), UNLABELED, dtype=np.int32)
+        everywhere[~self.tiny] = labels
+        return everywhere[self.vertex]
+
+    def _cut_over_chance(self, labels: Integers) -> float:
+        """The cut, over the share of the pairs of rows that the clusters part."""
+        cuts, masses = cluster_sums(self.kept.edges, self.kept.mass, labels, by_volume=False)
+        return float(cuts.sum() / (masses @ (masses.sum() - masses)))
+
+    def _rung_sizes(self, n_clusters: int) -> Integers:
+        return np.bincount(self.ladder.labels(n_clusters)[self.ladder.piece], self.problem.copies)
+
+    def _priced(self, problem: Problem, n_clusters: int, price: float) -> Problem:
+        return problem.varied(n_clusters=n_clusters, price=self.options.balance * price)
+
+    def _unlimited(self, n_clusters: int, settings: Settings) -> Clustering:
+        ladder, problem = self.ladder, self.problem.varied(n_clusters=n_clusters)
+        if n_clusters == 1 or (n_clusters == ladder.choose() and self.options.balance == 1):
+            labels = self.refined_rung(n_clusters, settings)
+            return Clustering(labels, float(ladder.scores[n_clusters - 1]))
+        component = self.graph.component[~self.tiny]
+        small = find_small(component, problem.copies, n_clusters)
+        if len(np.unique(component[~small])) >= n_clusters:
+            return Clustering(labels := self._grouped(small, n_clusters), ladder.score(labels))
+        score, price = self._compare(n_clusters, settings)
+        if price is None:
+            return Clustering(self.refined_rung(n_clusters, settings), score)
+        labels = solve_multilevel(self._priced(problem, n_clusters, price), settings)
+        connected = connect_clusters(problem, labels)
+        return Clustering(np.where((connected == UNLABELED) & ~small, labels, connected), score)
+
+    def _compare(self, n_clusters: int, settings: Settings) -> tuple[float, float | None]:
+        """The best score of two flat cuts and the rung, and the winner's price; None for the rung.
+
+        They are quick cuts of the ladder's pieces whatever the effort, which so cannot change the
+        objective. A wish for more even sizes rules out the rung.
+        """
+        ladder, problem, quick = self.ladder, self.problem, replace(settings, effort="fast")
+        if ladder.n_rungs < problem.n_vertices:
+            level, totals = ladder.tree.pieces
+            problem = Problem(matrix_of(level), totals.share, OBJECTIVES["cheeger"], 1)
+
+        def score(price: float | None) -> float:
+            if price is not None:
+                return ladder.score(
+                    solve_multilevel(self._priced(problem, n_clusters, price), quick)
+                )
+            priced = self._priced(problem, n_clusters, ladder.rung_price(n_clusters))
+            return ladder.score(refine_multilevel(priced, ladder.labels(n_clusters), quick))
+
+        price = ladder.even_price(n_clusters)
+        prices = [price, 2 * price] if self.options.balance > 1 else [price, 2 * price, None]
+        scores = settings.workers.map(score, prices)
+        return max(scores), prices[int(np.argmax(scores))]
+
+    def _grouped(self, small: Flags, n_clusters: int) -> Integers:
+        """Where there are enough large components, each stays whole."""
+        aside = self.tiny.copy()
+        aside[~aside] = small
+        labels = np.full(len(aside), UNLABELED, dtype=np.int32)
+        edges, copies = without(self.graph.edges, aside), self.graph.rows.copies[~aside]
+        problem = Problem(edges, copies, self.problem.objective, n_clusters)
+        labels[~aside] = group_components(self.graph, aside, problem)
+        return attach_fragments(self.graph, labels)[~self.tiny]
+
+    def _limited(self, n_clusters: int, settings: Settings) -> Clustering:
+        """A flat cut within the limits. Tiny components join in under a cap, or for a floor."""
+        options, copies, aside = self.options, self.graph.rows.copies, self.tiny
+        check_feasible(self.graph, n_clusters, options)
+        if n_clusters > MAX_CLUSTERS:
+            raise ValueError(
+                f"The size limits need {n_clusters:,} clusters, and can be met for at most "
+                f"{MAX_CLUSTERS:,}. Widen them."
+            )
+        has_cap = options.max_size < np.inf
+        if has_cap or n_clusters > options.count_range(copies[~aside])[1]:
+            aside = np.zeros_like(aside)
+        # A cap counts rows, and so must the price that helps to meet it.
+        objective = OBJECTIVES["cheeger"] if has_cap else self.problem.objective
+        edges = without(self._weighed.edges, aside)
+        problem = options.limited(Problem(edges, copies[~aside], objective, n_clusters))
+        if (labels := group_components(self.graph, aside, problem)) is None:
+            problem = self._priced(problem, n_clusters, self.ladder.even_price(n_clusters))
+            problem = problem.varied(price=max(problem.price, capped_price(problem)))
             labels = solve_multilevel(problem, settings)
-            if not _has_many_scraps(problem, labels):
-                break
-        geometry = self.graph.geometry
-        if settings.effort == "fast" or self.wishes.has_limits or geometry is None:
-            return labels
-        return challenge(problem, labels, geometry.intrinsic_dim or 0, settings)
-
-
-def _has_many_scraps(problem: Problem, labels: Integers) -> bool:
-    """Whether clusters only make up the number, as when the data has fewer groups than asked."""
-    level, many = problem.level, _SCRAP_SHARE * problem.n_clusters
-    masses = np.bincount(labels, level.mass)
-    is_small = masses < _SCRAP_SHARE * masses.mean()
-    if is_small.sum() < many:
-        return False
-    found = quick_separations(level, level.edge_weight, labels)
-    is_speck = (masses < MIN_SHARE * masses.mean()) & (found < np.inf)
-    return bool(np.sum(is_small & (found < _SCRAP_SEPARATION) | is_speck) >= many)
+            connected = connect_clusters(problem, labels)
+            connected = np.where(connected == UNLABELED, labels, connected)
+            labels = connected if problem.admits(connected) else labels
+        everywhere = np.full(len(aside), UNLABELED, dtype=np.int32)
+        everywhere[~aside] = labels
+        return Clustering(everywhere[self.vertex], self.ladder.score(everywhere[~self.tiny]))

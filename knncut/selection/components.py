@@ -6,67 +6,35 @@ from scipy import sparse
 from knncut.graph.canonical import Canonical, find_components
 from knncut.graph.geometry import Links
 from knncut.graph.per_row import UNLABELED
-from knncut.runtime.arrays import Array, Flags, Integers
+from knncut.runtime.arrays import Array, Flags, Floats, Integers
 from knncut.solvers.problem import Problem
 from knncut.solvers.sizes import spread_evenly
 
 # A component or cluster is small below this share of an even cluster's rows.
 SMALL_SHARE = 0.05
-# A component may be a cluster if it has this share of an even one. Points need less, since a gap in
-# space detaches them and not a lack of data.
-MIN_SHARE, _MIN_DETACHED_SHARE = 0.02, 0.005
-# A component is tiny below the first number of vertices: any k + 1 outliers make one, and networks
-# have hundreds. The second holds in a network where every component could have a cluster.
-_MIN_VERTICES, _MIN_VERTICES_OF_FEW = 15, 6
-# A tiny component counts as small up to this many times SMALL_SHARE.
-_TINY_FACTOR = 5
-# It may still be a cluster if no component has over this many times its vertices.
-_PEER_RATIO = 5
-# Small components of points are set aside only if that leaves this share of the rows.
-_MIN_KEPT_SHARE = 0.1
+# Fewer vertices than this are no cluster beside much larger components: networks have hundreds.
+MIN_VERTICES = 8
 
 
-def small_size(graph: Canonical, n_clusters: int) -> float:
+def small_size(n_rows: float, n_clusters: int) -> float:
     """The fewest rows that a component or cluster can have without being small."""
-    return SMALL_SHARE * graph.rows.total / n_clusters * (1 - 1e-9)
+    return SMALL_SHARE * n_rows / n_clusters * (1 - 1e-9)
 
 
-def find_small(graph: Canonical, n_clusters: int) -> Flags:
+def find_small(component: Integers, copies: Array, n_clusters: int) -> Flags:
     """Mark the vertices of small components, unless that would leave too little to cut."""
-    sizes = np.bincount(graph.component, graph.rows.copies)
-    is_tiny = _are_tiny(graph, n_clusters)
-    is_small = sizes < small_size(graph, n_clusters) * np.where(is_tiny, _TINY_FACTOR, 1)
-    small = is_small[graph.component]
-    # Points have a better course when most are in small components: to group those in space.
-    min_kept = 0 if graph.geometry is None else _MIN_KEPT_SHARE * graph.rows.total
-    if np.sum(~small) < n_clusters or sizes[~is_small].sum() < min_kept:
-        small[:] = False
-    return small
+    sizes = np.bincount(component, copies)
+    small = (sizes < small_size(sizes.sum(), n_clusters))[component]
+    return small & (np.sum(~small) >= n_clusters)
 
 
-def find_plausible(graph: Canonical, n_clusters: int) -> Flags:
-    """Mark the vertices of the components that are more than a few outliers."""
-    has_share = _have_share(graph, graph.rows.total / n_clusters)
-    return (has_share & ~_are_tiny(graph, n_clusters))[graph.component]
-
-
-def count_plain_components(graph: Canonical) -> int:
-    """How many components are large enough, beside the largest, to be clusters; 1 or more."""
-    n_vertices = np.bincount(graph.component)
-    is_peer = (n_vertices >= _MIN_VERTICES) | (_PEER_RATIO * n_vertices >= n_vertices.max())
-    largest = np.bincount(graph.component, graph.rows.copies).max()
-    return max(1, int(np.sum(_have_share(graph, largest / 2) & is_peer & (n_vertices > 1))))
-
-
-def _have_share(graph: Canonical, even_size: float) -> Flags:
-    share = MIN_SHARE if graph.geometry is None else _MIN_DETACHED_SHARE
-    return np.bincount(graph.component, graph.rows.copies) >= share * even_size
-
-
-def _are_tiny(graph: Canonical, n_clusters: int) -> Flags:
-    n_vertices = np.bincount(graph.component)
-    are_few = graph.geometry is None and len(n_vertices) <= n_clusters
-    return n_vertices < (_MIN_VERTICES_OF_FEW if are_few else _MIN_VERTICES)
+def find_tiny(component: Integers, volume: Floats) -> Flags:
+    """Mark the components of under MIN_VERTICES that have under half those of a typical one."""
+    n_vertices = np.bincount(component)
+    typical = np.quantile(
+        n_vertices, 1 / 2, weights=np.bincount(component, volume), method="inverted_cdf"
+    )
+    return (n_vertices < min(MIN_VERTICES, typical / 2))[component]
 
 
 def without(edges: sparse.csr_array, fragments: Flags) -> sparse.csr_array:
@@ -92,7 +60,7 @@ def group_components(graph: Canonical, fragments: Flags, problem: Problem) -> In
         return None
     cluster, component = np.zeros(len(sizes), dtype=np.int32), graph.component[~fragments]
     if graph.geometry is not None:
-        wanted_size = max(problem.min_size, small_size(graph, n_clusters))
+        wanted_size = max(problem.min_size, small_size(graph.rows.total, n_clusters))
         group = _link_groups(graph.geometry.links, graph.component, sizes, n_clusters, wanted_size)
         cluster[kept] = np.unique(group[kept], return_inverse=True)[1]
     if not problem.admits(cluster[component]):

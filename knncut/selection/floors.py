@@ -1,4 +1,4 @@
-"""Fragments and floors for a named objective, both decided by the score that `cluster` lowers."""
+"""Fragments and floors for a named objective, both decided as `cluster` would decide them."""
 
 from dataclasses import replace
 
@@ -6,27 +6,27 @@ import numpy as np
 
 from knncut.graph.canonical import Canonical
 from knncut.graph.per_row import UNLABELED
+from knncut.graph.subgraph import subgraph
 from knncut.runtime.arrays import Flags, Integers
-from knncut.selection.clustering import Clusterer, Wishes
-from knncut.selection.components import find_plausible, find_small
+from knncut.selection.clustering import Clusterer
+from knncut.selection.components import find_small
+from knncut.selection.ladder import Ladder
+from knncut.selection.limits import Options
+from knncut.selection.weighing import weigh
 from knncut.solvers.multilevel.solver import solve_multilevel
 from knncut.solvers.problem import Problem, Settings
 
 # The floors to try, as shares of an even cluster.
-_FLOOR_SHARES = 0.2, 0.5
-# A floor changes the problem that was named, so it is judged at a lower price than `cluster` sets.
-_FLOOR_BALANCE = 0.7
+_FLOOR_SHARES = 1 / 5, 1 / 2
 
 
 def choose_fragments(graph: Canonical, n_clusters: int, settings: Settings) -> Flags:
     """The small components, but for those that `cluster` would make clusters of."""
-    small = find_small(graph, n_clusters)
-    if not (candidates := small & find_plausible(graph, n_clusters)).any():
+    if not (small := find_small(graph.component, graph.rows.copies, n_clusters)).any():
         return small
-    clusterer = Clusterer(replace(graph, clumps=None), Wishes(), settings.workers)
-    labels = clusterer.labels(n_clusters, replace(settings, effort="fast", start=None))
-    has_own_cluster = np.isin(labels, [UNLABELED, *np.unique(labels[~small])], invert=True)
-    return small & ~(candidates & has_own_cluster)
+    clusterer = Clusterer(graph, Options(), replace(settings, start=None), n_clusters)
+    labels = clusterer.cluster(n_clusters, "fast").labels
+    return small & np.isin(labels, [UNLABELED, *np.unique(labels[~small])])
 
 
 def choose_floor(
@@ -41,8 +41,8 @@ def choose_floor(
     floors = [int(share * sizes.mean()) for share in _FLOOR_SHARES]
     if n_clusters == 2 or sizes.min() >= floors[-1] or not problem.value(labels):
         return problem, labels
-    clusterer = Clusterer(replace(graph, clumps=None), Wishes(_FLOOR_BALANCE), settings.workers)
-    score = clusterer.priced(fragments, n_clusters).score
+    kept = subgraph(graph, ~fragments) if fragments.any() else graph
+    ladder = Ladder.of(weigh(kept, settings.workers), settings.seed, settings.workers)
     tried = [(problem, labels)]
     for floor in floors:
         # With twice the rows that the floor needs, no packing of the copies can fail.
@@ -50,4 +50,4 @@ def choose_floor(
         if is_reachable and np.bincount(tried[-1][1], copies).min() < floor:
             floored = problem.varied(min_size=floor)
             tried.append((floored, solve_multilevel(floored, settings)))
-    return min(tried, key=lambda solved: score(solved[1]))
+    return max(tried, key=lambda solved: ladder.score(solved[1]))

@@ -13,7 +13,7 @@ from knncut.cli import arguments, commands
 from knncut.cli.main import main
 from knncut.files.read import FORMATS
 from knncut.objectives.objective import OBJECTIVES
-from knncut.selection.pipeline import SOLVERS
+from knncut.pipeline import SOLVERS
 from knncut.solvers.multilevel.solver import EFFORTS
 
 TRUTH = [0, 0, 0, 1, 1, 2] * 25

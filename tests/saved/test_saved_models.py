@@ -14,9 +14,9 @@ from saved.save_models import as_given, plain
 
 import knncut
 
-FIRST, SECOND = (
+FIRST, SECOND, THIRD = (
     pickle.loads(lzma.decompress(Path(__file__).with_name(f"models_{release}.xz").read_bytes()))
-    for release in ("0_1_0", "0_2_0")
+    for release in ("0_1_0", "0_2_0", "0_3_0")
 )
 
 
@@ -35,11 +35,18 @@ def assert_holds(found, expected, where):
         np.testing.assert_equal(found, expected, err_msg=where)
 
 
-@pytest.mark.parametrize("name", SECOND)
-def test_0_2_0_opens_whole_and_answers_as_it_did(name):
-    saved = SECOND[name]
+@pytest.mark.parametrize(
+    ("name", "saved"),
+    [
+        pytest.param(name, saved, id=f"{release}: {name}")
+        for release, objects in {"0.2.0": SECOND, "0.3.0": THIRD}.items()
+        for name, saved in objects.items()
+    ],
+)
+def test_a_release_opens_whole_and_answers_as_it_did(name, saved):
+    by_pickle = pickle.loads(saved["files"]["pickle"])
     by_joblib = joblib.load(io.BytesIO(saved["files"]["joblib"]))
-    for thing in (opened(name), by_joblib, pickle.loads(pickle.dumps(opened(name)))):
+    for thing in (by_pickle, by_joblib, pickle.loads(pickle.dumps(by_pickle))):
         assert_holds(plain(thing), saved["attributes"], name)
         assert repr(thing)
         for method, expected in saved["answers"].items():

@@ -8,10 +8,6 @@ from sklearn.datasets import load_digits, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 import knncut
-from knncut.objectives.objective import OBJECTIVES
-from knncut.runtime.workers import Workers
-from knncut.selection import rivals
-from knncut.solvers.problem import Problem, Settings
 
 CLOUD = np.random.default_rng(0).normal(size=(600, 30))
 
@@ -40,16 +36,6 @@ def test_unequal_groups_are_found(sizes, centers, is_given):
 def test_a_small_far_group_does_not_get_the_large_one_sliced(n_rows, n_columns):
     X, _ = blobs([n_rows, 20], 25 * np.eye(2, n_columns))
     assert knncut.cluster(X).sizes.tolist() == [n_rows, 20]
-
-
-def test_a_rival_price_does_not_win_by_picking_off_clumps(monkeypatch):
-    sizes = [1500, 750, 750, 18, 18]
-    X, truth = blobs(sizes, np.eye(5, 20) * np.array([[2.6], [2.6], [2.6], [12], [12]]))
-    graph = knncut.knn_graph(X).canonical
-    problem = Problem(graph.edges, graph.rows.copies, OBJECTIVES["cheeger"], 3, price=1.0)
-    groups, clumps = (graph.rows.to_vertices(y) for y in (truth % 3, (truth - 2).clip(0)))
-    monkeypatch.setattr(rivals, "solve_multilevel", lambda *_: clumps)
-    assert rivals.challenge(problem, groups, 20, Settings("standard", 0, Workers())) is groups
 
 
 def test_two_components_are_two_clusters():

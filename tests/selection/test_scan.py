@@ -7,10 +7,6 @@ from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 import knncut
-from knncut.objectives.objective import OBJECTIVES
-from knncut.runtime.workers import Workers
-from knncut.selection.separation import halving_cost, quick_separations
-from knncut.solvers.problem import Problem, Settings
 
 X, _ = blobs([150, 100, 80, 60], [[0, 0], [7, 0], [0, 7], [40, 40]])
 
@@ -152,13 +148,3 @@ def test_a_large_graph_without_edges_has_no_clusters():
 
 def test_a_cap_limits_the_counts():
     assert knncut.scan(X, max_size=90).counts[0] == 5
-
-
-def test_separation_follows_its_definition():
-    edges = knncut.Graph(nx.barbell_graph(8, 0)).canonical.edges
-    problem = Problem(edges, np.ones(16), OBJECTIVES["ratio"], 2)
-    level, labels = problem.level, np.arange(16) // 8
-    found = quick_separations(level, edges.data, labels)
-    assert halving_cost(problem, edges.data, np.arange(8), Settings("fast", 0, Workers())) == 4
-    # The cheapest halving takes 4 of a clique's 8 vertices, and the one bridge counts as two.
-    np.testing.assert_allclose(found, (16 / 4) / (2 / 8))

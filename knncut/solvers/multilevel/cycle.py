@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from knncut.linalg.coarsening import Contraction, coarsen, restrict
+from knncut.linalg.coarsening import Contraction, coarsen, contract_groups, restrict
 from knncut.linalg.level import Level
 from knncut.objectives.kernels import imbalance
 from knncut.runtime.arrays import Integers
@@ -60,16 +60,28 @@ class Cycle(Refiner):
             # An anchor has neighbours all over the graph, which must not be grouped through it.
             fence = fence.copy()
             fence[-self.n_anchors :] = n_clusters**2 + np.arange(self.n_anchors)
-        size = max(_MIN_COARSEST, _COARSEST_PER_CLUSTER * n_clusters)
-        if self.goal.price:
-            size = min(size, max(_AMPLE_COARSEST, size // 2))
-        steps = self.coarsen(level, size, fence)
+        steps = self.coarsen(level, self._coarsest_size, fence)
         found = self._partition(level, steps, start)
         if start is None and steps and self._may_have_collapsed(steps[-1].level, found):
             dearer = self.goal._replace(price=_RAISED_PRICE * self.goal.price)
             even = replace(self, goal=dearer)._partition(level, steps, None)
             found = best(found, self._uncoarsen(level, [], even.partition, (), ()))
         return found
+
+    def refine(self, labels: Integers) -> Candidate:
+        """Contract the full graph within these clusters, and refine them on the way back."""
+        steps = self.coarsen(self.finest, self._coarsest_size, labels)
+        for step in steps:
+            labels = restrict(labels, step)
+        clusters = contract_groups(steps[-1].level if steps else self.finest, labels)
+        partition = new_partition(labels, self.goal.n_clusters)
+        partition.totals.T[:] = clusters.level.degree, clusters.level.mass, clusters.level.size
+        return self.finish(self.finest, steps, Candidate(np.inf, partition))
+
+    @property
+    def _coarsest_size(self) -> int:
+        size = max(_MIN_COARSEST, _COARSEST_PER_CLUSTER * self.goal.n_clusters)
+        return min(size, max(_AMPLE_COARSEST, size // 2)) if self.goal.price else size
 
     def _may_have_collapsed(self, coarsest: Level, found: Candidate) -> bool:
         if not self.goal.price or coarsest.degree.sum() <= _MIXED_SHARE * self.finest.degree.sum():

@@ -40,6 +40,12 @@ def solve_multilevel(problem: Problem, settings: Settings) -> Integers:
     return refined if problem.admits(refined) else repaired
 
 
+def refine_multilevel(problem: Problem, labels: Integers, settings: Settings) -> Integers:
+    """The same clusters with better boundaries: none is split, merged or given up."""
+    search = Search(problem.level, goal_of(problem), settings)
+    return search.refine(labels).labels.view(np.int32)
+
+
 def goal_of(problem: Problem, level: Level | None = None) -> Goal:
     """The problem's objective and size limits, as kernels take them. `level` may change masses."""
     n_clusters, total_mass = problem.n_clusters, float((level or problem.level).mass.sum())
@@ -108,6 +114,10 @@ class Search:
     def improve(self, labels: Integers) -> Candidate:
         """Take labels of the full graph through one cycle, with every kind of refinement."""
         return self._finish(self.finest, [[]], [self.recombine([labels])])[0]
+
+    def refine(self, labels: Integers) -> Candidate:
+        """Move the boundaries of a partition on every level, and keep its clusters."""
+        return self._run(Cycle.refine, [(labels.astype(np.uint32),)], "refining")[0]
 
     def recombine(self, starts: Sequence[Integers]) -> Candidate:
         """Take each start through a cycle, and recombine the results until one is left."""

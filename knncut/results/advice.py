@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from knncut.results.cut import Cut, fate_of_fragments
 from knncut.runtime.checks import warn
 from knncut.selection.components import SMALL_SHARE, small_size
-from knncut.selection.cut import Cut, fate_of_fragments
 
 _TINY_K = 4
 
@@ -12,7 +12,7 @@ _TINY_K = 4
 def advise(cut: Cut, on_sizes: bool) -> None:
     """Give at most one warning: on a shattered graph, on fragments and, if asked, on sizes."""
     graph, canonical, notes = cut.graph, cut.graph.canonical, []
-    small = int(np.ceil(small_size(canonical, cut.n_clusters)))
+    small = int(np.ceil(small_size(canonical.rows.total, cut.n_clusters)))
     is_shattered = bool(cut.fragments.any()) or graph.n_components > cut.n_clusters
     if is_shattered and graph.k is not None and 0 < graph.k <= _TINY_K:
         notes.append(

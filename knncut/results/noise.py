@@ -17,6 +17,9 @@ _TIMES_TYPICAL_EXCESS = 4.3
 _LOG_DENSITY_DROP = 3.7
 # There is a haze if the sparse rows outnumber twice a Gaussian's by this share, and this many.
 _MIN_HAZE_SHARE, _MIN_HAZE_ROWS = 0.01, 20
+# A haze is about evenly dense. Past its edge, the excess varied by up to 0.63 of its mean, and that
+# of a long tail, such as a log-normal's, by 0.88 or more.
+_MAX_HAZE_SPREAD = 0.75
 # A cluster stands alone if less than this share of its neighbours lies outside it. A patch of
 # uniform background that was made a cluster had 8%.
 _MAX_LEAK = 0.03
@@ -113,7 +116,9 @@ def _edge_of_haze(excess: Floats, dimension: float) -> float:
     found = np.arange(len(levels))
     if not (found - 2 * expected > max(_MIN_HAZE_SHARE * len(excess), _MIN_HAZE_ROWS)).any():
         return np.inf
-    return levels[np.argmax(found - expected)]
+    edge = levels[np.argmax(found - expected)]
+    beyond = levels[levels > edge] - edge
+    return edge if len(beyond) and beyond.std() < _MAX_HAZE_SPREAD * beyond.mean() else np.inf
 
 
 def _inverse_dimension(geometry: Geometry, vertices: Flags) -> float:

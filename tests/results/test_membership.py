@@ -4,7 +4,7 @@ import pytest
 from oracles import blobs
 
 import knncut
-from knncut.selection.membership import exemplars, memberships
+from knncut.results.membership import exemplars, memberships
 
 
 def test_memberships_are_where_three_steps_lead_and_the_label_is_the_largest():

@@ -3,19 +3,21 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from knncut.graph.graph import Graph
 from knncut.graph.per_row import UNLABELED, renumber
 from knncut.objectives.objective import OBJECTIVES, Objective, default_objective
+from knncut.results.membership import exemplars, memberships
+from knncut.results.nesting import merge_clusters, split_cluster
+from knncut.results.noise import Outliers, find_outliers
 from knncut.runtime.arrays import Flags, Floats, Integers
 from knncut.runtime.checks import RandomState, check_choice, check_seed
 from knncut.runtime.workers import Workers
 from knncut.selection.components import attach_fragments
-from knncut.selection.membership import exemplars, memberships
-from knncut.selection.nesting import merge_clusters, split_cluster
-from knncut.selection.noise import Outliers, find_outliers
+from knncut.selection.limits import Options
 from knncut.solvers.multilevel.solver import EFFORTS
 from knncut.solvers.problem import Settings
 
@@ -59,6 +61,16 @@ class Cut:
         `certify=True` or the solver proved one.
     outliers : Outliers or None
         With `noise`, the scores and the threshold by which rows were marked.
+    options : dict or None
+        The options that `cluster` chose it with, or the cut that it was split or merged from.
+    score : float or None
+        The score that decided between it and its rivals; higher is better, and one cluster has 0.
+        Like the next two, it is set only by `cluster` and `scan`.
+    alternatives : tuple of int
+        The other numbers of clusters that came close, or that "auto" would choose. Where the data
+        shows no clusters, it has the best number to try.
+    weak : bool
+        Whether chance could come close to making these clusters, or some of them.
     """
 
     labels: Integers
@@ -73,6 +85,10 @@ class Cut:
     history: tuple[float, ...] = ()
     lower_bound: float | None = None
     outliers: Outliers | None = None
+    options: dict[str, Any] | None = None
+    score: float | None = None
+    alternatives: tuple[int, ...] = ()
+    weak: bool = False
 
     @property
     def gap(self) -> float | None:
@@ -140,7 +156,7 @@ class Cut:
         cluster : int
             The label of the cluster to split.
         n_clusters : int
-            The number of its parts. They are under no limit of size.
+            The number of its parts. They are cut with the same `balance`, under no limit of size.
         effort, random_state, n_jobs
             As in `knncut.cluster`.
 
@@ -152,8 +168,10 @@ class Cut:
         check_choice("effort", effort, EFFORTS)
         with Workers(n_jobs) as workers:
             settings = Settings(effort, check_seed(random_state), workers)
+            options = Options(balance=(self.options or {}).get("balance", 1.0))
+            labels = labels_of_vertices(self)
             labels = split_cluster(
-                self.graph.canonical, labels_of_vertices(self), cluster, n_clusters, settings
+                self.graph.canonical, labels, cluster, n_clusters, options, settings
             )
         return regroup(self, labels)
 
@@ -206,6 +224,10 @@ class Cut:
         ]
         if self.min_size > 1:
             lines[1] += f" (at least {self.min_size:,} each)"
+        if self.score is not None:
+            lines.append(f"score: {self.score:.3g}" + self.weak * " (weak: not far beyond chance)")
+        if self.alternatives:
+            lines.append(f"also worth a look: {' or '.join(map(str, self.alternatives))} clusters")
         if self.lower_bound is not None:
             proof = "proven optimal" if self.optimal else f"gap {self.gap:.1%}"
             lines.append(f"lower bound: {self.lower_bound:.4g} ({proof})")
@@ -257,4 +279,4 @@ def labels_of_vertices(cut: Cut) -> Integers:
 def regroup(cut: Cut, labels: Integers) -> Cut:
     """A cut of the same graph into other clusters, with the same fragments and noise."""
     new = build_cut(cut.graph, labels, OBJECTIVES[cut.objective], noise=labels == UNLABELED)
-    return replace(new, fragments=cut.fragments, outliers=cut.outliers)
+    return replace(new, fragments=cut.fragments, outliers=cut.outliers, options=cut.options)

@@ -1,22 +1,24 @@
-"""From a graph and checked options to a `Cut`: by the priced objective, or by a named one."""
+"""From a graph and checked options to a `Cut`: as `cluster` makes it, or by a named objective."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
 from knncut.graph.graph import Graph
 from knncut.graph.per_row import UNLABELED
+from knncut.graph.subgraph import subgraph
 from knncut.objectives.objective import Objective
+from knncut.results.cut import Cut, build_cut
+from knncut.results.noise import check_has_lengths, find_outliers
 from knncut.runtime.arrays import Flags, Floats
 from knncut.runtime.checks import warn
-from knncut.selection.clustering import Clusterer, Wishes, check_feasible
+from knncut.selection.clustering import Clusterer, clusterer_of
 from knncut.selection.components import group_components, without
-from knncut.selection.count import search_counts
-from knncut.selection.cut import Cut, build_cut
 from knncut.selection.floors import choose_floor, choose_fragments
-from knncut.selection.noise import check_has_lengths, find_outliers
-from knncut.selection.start import complete_start
+from knncut.selection.limits import Options, check_feasible
+from knncut.selection.start import complete_start, follow_nearest
 from knncut.solvers.bounds.bound import bound_problem
 from knncut.solvers.exact.solver import solve_exact
 from knncut.solvers.multilevel.solver import solve_multilevel
@@ -24,6 +26,7 @@ from knncut.solvers.problem import Problem, Settings, Solution
 from knncut.solvers.spectral.solver import solve_spectral
 from knncut.solvers.tv.solver import solve_tv
 
+NO_CLUSTERS = "The data shows no clusters: no cut separates it better than chance would."
 SOLVERS: dict[str, Callable[[Problem, Settings], Solution]] = {
     "multilevel": lambda problem, settings: Solution(solve_multilevel(problem, settings)),
     "tv": solve_tv,
@@ -33,33 +36,55 @@ SOLVERS: dict[str, Callable[[Problem, Settings], Solution]] = {
 
 
 def cluster_graph(
-    graph: Graph, n_clusters: int | None, wishes: Wishes, noise: bool | float, settings: Settings
+    graph: Graph, n_clusters: int | None, options: Options, noise: bool | float, settings: Settings
 ) -> Cut:
-    """Cluster by the priced objective. None leaves the number of clusters to the data."""
-    canonical, workers = graph.canonical, settings.workers
+    """Cluster as `knncut.cluster` does. None leaves the number of clusters to the data."""
+    canonical, outliers, is_noise = graph.canonical, None, None
     if noise:
         check_has_lengths(canonical)
-    clusterer = Clusterer(canonical, wishes, workers)
-    count = n_clusters or choose_count(clusterer, settings)
-    cut = build_cut(graph, clusterer.labels(count, settings), min_size=wishes.min_size)
-    if not noise:
-        return cut
-    # The first cut says what is usual in each place, but may have spent clusters on the noise.
-    outliers = find_outliers(canonical, cut.labels, noise)
-    is_noise = canonical.rows.to_vertices(outliers.is_noise)
-    labels = Clusterer(canonical, wishes, workers, is_noise).labels(count, settings)
-    if len(np.unique(labels[~is_noise & (labels != UNLABELED)])) < count:
-        labels = canonical.rows.to_vertices(cut.labels)
-    cut = build_cut(graph, labels, min_size=wishes.min_size, noise=is_noise)
-    return replace(cut, outliers=outliers)
+        # A first cut says what is usual in each place. The noise then has no say in the second.
+        first = clusterer_of(canonical, Options(options.balance), settings, n_clusters or 1)
+        labels = first.cluster(n_clusters or first.choose_count(), "fast").labels
+        outliers = find_outliers(canonical, canonical.rows.to_rows(labels), noise)
+        is_noise = canonical.rows.to_vertices(outliers.is_noise)
+        canonical = subgraph(canonical, ~is_noise)
+    clusterer = clusterer_of(canonical, options, settings, n_clusters or 1)
+    labels, score = clusterer.cluster(n_clusters or choose_count(clusterer))
+    if is_noise is not None:
+        everywhere = np.full(graph.n_vertices, UNLABELED, dtype=np.int32)
+        everywhere[~is_noise] = labels
+        labels = follow_nearest(graph.canonical.edges, everywhere)
+    cut = build_cut(graph, labels, min_size=options.min_size, noise=is_noise)
+    asked = {"n_clusters": n_clusters or "auto", "noise": noise}
+    return replace(explained(cut, score, clusterer, asked, settings), outliers=outliers)
 
 
-def choose_count(clusterer: Clusterer, settings: Settings) -> int:
-    """The number of clusters that "auto" stands for."""
-    search = search_counts(clusterer, settings)
-    if search.best == 1:
-        warn(f"{search.verdict()} All rows are in one cluster; to split them, set n_clusters.")
-    return search.best
+def explained(
+    cut: Cut, score: float, clusterer: Clusterer, asked: dict[str, Any], settings: Settings
+) -> Cut:
+    """The cut with a record of how it was chosen. `asked` has the options that no other holds."""
+    ladder, options = clusterer.ladder, clusterer.options
+    cap = None if options.max_size == np.inf else options.max_size
+    limits = {"min_size": options.min_size or None, "max_size": cap}
+    search = {"effort": settings.effort, "random_state": settings.seed}
+    fewest, most = clusterer.count_range()
+    others = sorted({ladder.choose(), *ladder.alternatives()} - {1, cut.n_clusters})
+    return replace(
+        cut,
+        options=asked | asdict(options) | limits | search,
+        score=score,
+        alternatives=tuple(count for count in others if fewest <= count <= most),
+        weak=cut.n_clusters > 1 and (ladder.is_weak or cut.n_clusters > ladder.finest),
+    )
+
+
+def choose_count(clusterer: Clusterer) -> int:
+    """The number of clusters that "auto" stands for, with a warning if the data shows none."""
+    count, ladder = clusterer.choose_count(), clusterer.ladder
+    if count == ladder.finest == 1:
+        hint = "".join(f" To split them anyway, try n_clusters={n}." for n in ladder.alternatives())
+        warn(f"{NO_CLUSTERS} All rows are in one cluster.{hint}")
+    return count
 
 
 def cut_graph(
@@ -72,7 +97,7 @@ def cut_graph(
 ) -> Cut:
     """Minimise a named objective. `settings.start` covers all the canonical vertices."""
     canonical = graph.canonical
-    check_feasible(canonical, n_clusters, Wishes(min_size=min_size or 0))
+    check_feasible(canonical, n_clusters, Options(min_size=min_size or 0))
     fragments = np.zeros(graph.n_vertices, dtype=bool)
     if min_size is None and n_clusters > 1 and graph.n_components > 1:
         fragments = choose_fragments(canonical, n_clusters, settings)

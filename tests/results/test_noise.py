@@ -6,7 +6,7 @@ from sklearn.metrics import f1_score
 from sklearn.neighbors import kneighbors_graph
 
 import knncut
-from knncut.selection.noise import check_noise, find_outliers
+from knncut.results.noise import check_noise, find_outliers
 
 
 def outliers(X, labels, noise=True, **options):
