@@ -4,7 +4,8 @@ Run ``python -m benchmarks.fit DIR``. It writes folds.json, from which the accur
 the constants that never saw a set's fold. The entry "all" is the one to ship.
 
 The law of chance is fitted to generated inputs and the shape sets alone. The score is then fitted
-to those and the training folds, from a start that knows nothing of either.
+to those and the training folds, from weights of 0. The other starts, and the form of both, were
+found by trials on all the sets.
 """
 
 import json
@@ -58,7 +59,7 @@ _OF_CUTS = {"COMMUNITY_RESOLUTION": (0.4, 0.6, 0.9), "PRICE": (1.5, 2, 3)}
 # The tests and the benchmarks draw from seeds below this one.
 _FIRST_DRAW, _DRAWS, _FEATURELESS_DRAWS, _SEEDS = 10_000, 25, 200, 3
 _WANTED_NONE = 0.965
-# With so few real sets, the score's constants are held near their start by this much of a ridge.
+# With so few real sets, the constants are held near their start by this much of a ridge.
 _RIDGE = 0.001
 
 
@@ -81,8 +82,8 @@ def held_out(sample: Sample) -> Constants:
 class Case(NamedTuple):
     """A ladder, and the sums from which any of its rungs is judged without making its labels.
 
-    Their columns are the share of the pairs of rows that are in one cluster and one class, the share
-    that are in one cluster, and the number of clusters that hold a row of some class.
+    Their columns are the share of the pairs of rows that are in one cluster and one class, the
+    share that are in one cluster, and the number of clusters that hold a row of some class.
     """
 
     sample: Sample
@@ -150,10 +151,11 @@ def _in_parallel(job: Callable, items: list) -> list:
 def _search(rate: Callable[[Constants], float], start: dict, rounds: int, size: int) -> Constants:
     """The cross-entropy method: draw constants, and move to the best quarter of them."""
     generator, (mean, spread) = np.random.default_rng(0), np.transpose(list(start.values()))
-    covariance = np.diag(spread**2)
+    origin, covariance = mean, np.diag(spread**2)
     for _ in range(rounds):
         drawn = generator.multivariate_normal(mean, covariance, size)
         rates = _in_parallel(rate, [dict(zip(start, row, strict=True)) for row in drawn])
+        rates -= _RIDGE * np.sum(((drawn - origin) / spread) ** 2, axis=1)
         best = drawn[np.argsort(rates)[-size // 4 :]]
         covariance = 0.6 * covariance + 0.4 * (best - mean).T @ (best - mean) / len(best)
         mean = best.mean(axis=0)
@@ -173,9 +175,7 @@ def _rate_chance(cases: list[Case], constants: Constants) -> float:
             ladder = Ladder(case.ladder.tree, case.ladder.piece)
             of_rungs = case.merits(ladder.splits[: ladder.finest - 1])
             merits.append(of_rungs.max() if case.sample.family == "Shapes" else of_rungs[-1])
-    # Of two laws that do alike, the one that leaves less to luck finds more in real data.
-    luck = sum(constants.get(name, 0) / mean for name, (mean, _) in _CHANCE.items())
-    return _objective(np.array(merits, float), [case.sample for case in cases]) - 0.002 * luck
+    return _objective(np.array(merits, float), [case.sample for case in cases])
 
 
 def _fit_score(cases: list[Case]) -> Constants:
@@ -194,8 +194,7 @@ def _fit_score(cases: list[Case]) -> Constants:
     def rate(constants: Constants) -> float:
         with using(constants | {"FINEST_SPAN": abs(constants["FINEST_SPAN"])}):
             merits = np.array([merit(*each) for each in rungs], float)
-        strain = sum(((constants[name] - mean) / sd) ** 2 for name, (mean, sd) in _SCORE.items())
-        return _objective(merits, [case.sample for case in cases]) - _RIDGE * strain
+        return _objective(merits, [case.sample for case in cases])
 
     return _search(rate, _SCORE, rounds=16, size=48)
 

@@ -43,7 +43,7 @@ _MODULE_OF = {
     "total_variation": "objectives.variation",
 }
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = list(_MODULE_OF)
 
 if TYPE_CHECKING:

@@ -81,7 +81,7 @@ def explained(
 def choose_count(clusterer: Clusterer) -> int:
     """The number of clusters that "auto" stands for, with a warning if the data shows none."""
     count, ladder = clusterer.choose_count(), clusterer.ladder
-    if count == ladder.finest == 1:
+    if count == ladder.finest == 1 and clusterer.options.admits(clusterer.problem.copies.sum()):
         hint = "".join(f" To split them anyway, try n_clusters={n}." for n in ladder.alternatives())
         warn(f"{NO_CLUSTERS} All rows are in one cluster.{hint}")
     return count

@@ -166,7 +166,7 @@ def scan(
 
 def _usual_counts(clusterer: Clusterer, auto: int) -> set[int]:
     """The chosen count with its neighbours and alternatives, and the powers of 2 to beyond them."""
-    close = [auto - 1, auto + 1, *clusterer.ladder.alternatives()]
+    close = [auto - 1, auto + 1, auto + 2, *clusterer.ladder.alternatives()]
     fewest, most = clusterer.count_range()
     powers = 2 ** np.arange(max(close).bit_length() + 2)
     most = min(most, clusterer.ladder.n_rungs, MAX_CLUSTERS)

@@ -15,7 +15,7 @@ from knncut import Graph
 
 
 def is_recovered(classes, labels):
-    """Whether the rows that have a class are in as many clusters, and nearly all in the right one."""
+    """Whether the rows that have a class are in as many clusters, nearly all in the right one."""
     classes, labels = classes[classes >= 0], labels[classes >= 0]
     if len(np.unique(labels[labels >= 0])) != classes.max() + 1:
         return False
@@ -36,7 +36,7 @@ def _classes(sizes):
 
 
 def _places(rng, count, n_columns, gap):
-    """Random places whose surroundings, of unit variance, are `gap` apart or up to some times that."""
+    """Random places whose surroundings, of unit variance, are at least `gap` apart."""
     gap += 4 * np.sqrt(n_columns) * (n_columns > 3)
     if n_columns == 1:
         return rng.permutation(rng.uniform(gap, 2 * gap, count).cumsum())[:, None]

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from oracles import blobs, same_partition
+from sklearn.neighbors import kneighbors_graph
 
 import knncut
 from knncut import tl
@@ -85,3 +86,14 @@ def test_wide_data_needs_a_reduction():
         tl.cluster(anndata.AnnData(NOISE))
     with pytest.raises(TypeError, match=r"got numpy\.ndarray"):
         tl.cluster(NOISE)
+
+
+def test_scanpys_distances_say_what_chance_can_do_to_its_graph():
+    X = np.random.default_rng(0).normal(size=(1500, 8))
+    adata = anndata.AnnData(X)
+    adata.obsp["distances"] = kneighbors_graph(X, 14, mode="distance")
+    chosen = kneighbors_graph(X, 14)
+    adata.obsp["connectivities"], adata.uns["neighbors"] = chosen.maximum(chosen.T), {}
+    with pytest.warns(knncut.KnncutWarning, match="no clusters"):
+        knncut.tl.cluster(adata)
+    assert set(adata.obs["knncut"]) == {"0"}

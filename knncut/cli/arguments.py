@@ -62,7 +62,7 @@ def _check_cluster_options(args: Namespace, fail: Callable[[str], NoReturn]) -> 
         fail("one of these is required: --clusters or --levels")
     for some, others in (
         ((*CLUSTER_OPTIONS, "levels"), CUT_OPTIONS),
-        (("min_size", "max_size", "noise"), ("levels",)),
+        (("resolution", "min_size", "max_size", "noise"), ("levels",)),
     ):
         for first, second in product(given(args, some), given(args, others)):
             fail(f"{option(first)} does not go with {option(second)}")

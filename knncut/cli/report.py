@@ -29,13 +29,13 @@ def _lines(facts: Facts) -> Iterator[tuple[str, str]]:
     if "sizes" in facts:
         sizes, noise = facts["sizes"], f"; {facts['noise']:,} noise" if facts["noise"] else ""
         yield "clusters", f"{len(sizes):,}, of sizes {_series(sizes)}{noise}{blank}"
-    yield "", "weak: chance could come close to making these" if facts.get("weak") else ""
-    others = " or ".join(f"{count:,}" for count in facts.get("alternatives", []))
-    yield "also try", others and f"{others} clusters"
     for entry in facts.get("description", [])[:_SHOWN]:
         yield f"{entry['cluster']:>8}", entry["text"]
     if len(facts.get("description", [])) > _SHOWN:
         yield "", "--json, or an .xlsx output, describes the others"
+    yield "weak", "chance could come close to making these clusters" if facts.get("weak") else ""
+    others = " or ".join(f"{count:,}" for count in facts.get("alternatives", []))
+    yield "also try", others and f"{others} clusters"
     yield "levels", ", ".join(f"{count:,}" for count in facts.get("levels", []))
     yield "weights", _series(facts.get("weights", []))
     if "value" in facts:

@@ -36,7 +36,7 @@ def hierarchy(
     >>> import knncut, networkx
     >>> tree = knncut.hierarchy(networkx.ring_of_cliques(4, 20))
     >>> knncut.plot.hierarchy(tree, 4).get_title()
-    '4 clusters, merged from 16'
+    '4 clusters, merged from 17'
     """
     from matplotlib.collections import LineCollection
 

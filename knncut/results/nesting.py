@@ -68,7 +68,7 @@ def merge_clusters(graph: Canonical, labels: Integers, n_clusters: int) -> Integ
         raise ValueError(f"Cannot merge {n_now:,} clusters into {n_clusters:,}.")
     merged, is_placed = labels.astype(np.int32), labels != UNLABELED
     graph, labels = subgraph(graph, is_placed), labels[is_placed]
-    vertex = np.arange(len(labels))
+    vertex: Integers = np.arange(len(labels))
     if (clumps := graph.clumps) is not None:
         on_clumps = clumps.rows.to_vertices(labels)
         if np.array_equal(clumps.rows.to_rows(on_clumps), labels):
@@ -76,7 +76,7 @@ def merge_clusters(graph: Canonical, labels: Integers, n_clusters: int) -> Integ
     with Workers() as workers:
         pieces, piece = Pieces.of(weigh(graph, workers)).contracted(labels)
     tree = grow_tree(pieces, np.zeros(n_now, dtype=int))[0]
-    nodes = tree.tops(tree.sparsest_first(np.zeros(n_now - 1, bool))[: n_clusters - 1])[:n_now]
+    nodes = tree.tops(tree.in_order(tree.density)[: n_clusters - 1])[:n_now]
     merged[is_placed] = np.unique(nodes, return_inverse=True)[1][piece[vertex]]
     return merged
 

@@ -17,7 +17,10 @@ def excess_of_merges(tree: Tree, log_separation: Floats) -> Floats:
     sides = Totals(*(each[tree.children.T] for each in tree.totals))
     inside = sides.volume - tree.cut[tree.children.T]
     apart = log_separation.clip(0, 1) * (1 - tree.totals.share)
-    return _excess(tree.seam, inside, sides, apart[tree.inner])
+    # Chance can open a gap, but seldom one whose sides are both far harder to halve.
+    clearness = (np.minimum(*log_separation[tree.children.T]) - 2).clip(0, 2)
+    bonus = clearness * tree.totals.mean_inverse_dim[tree.inner]
+    return _excess(tree.seam, inside, sides, apart[tree.inner]) + bonus
 
 
 def excess_of_nodes(tree: Tree, nodes: Integers, above: Integers) -> Floats:
@@ -27,7 +30,9 @@ def excess_of_nodes(tree: Tree, nodes: Integers, above: Integers) -> Floats:
 
 
 def _excess(seam: Floats, inside: Floats, sides: Totals, apart: Floats) -> Floats:
-    """`inside` and `sides` have a row for each side. `share` is that of the data at stake."""
+    """`inside` and `sides` have a row for each side. `apart` is up to 1 for a cluster that stands
+    apart from the rest of the data, and is so one of many that might be thin.
+    """
     both = Totals(*(np.add(*each) for each in sides))
     seam = np.maximum(seam, 1e-30 * both.volume + 1e-100)
     volumes = np.maximum(inside, 0) + seam
@@ -36,7 +41,7 @@ def _excess(seam: Floats, inside: Floats, sides: Totals, apart: Floats) -> Float
     # In this mean of the two sides' sizes, the smaller has the greater say.
     log_side = np.log(2 * np.multiply(*sides.n_vertices) / both.n_vertices)
     inverse_dim = both.mean_inverse_dim
-    # In few dimensions one chance gap is much of a cut, the more so in one of many thin parts.
+    # In few dimensions, one chance gap is much of a cut.
     slope = fitted.CLOUD_LUCK + fitted.LINE_LUCK * inverse_dim + fitted.PART_LUCK * apart
     of_clouds = slope * inverse_dim * log_side + fitted.MARGIN * np.sqrt(inverse_dim)
 

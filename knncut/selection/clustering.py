@@ -136,8 +136,11 @@ class Clusterer:
             labels = self.refined_rung(n_clusters, settings)
             return Clustering(labels, float(ladder.scores[n_clusters - 1]))
         component = self.graph.component[~self.tiny]
-        small = find_small(component, problem.copies, n_clusters)
-        if len(np.unique(component[~small])) >= n_clusters:
+        # Without lengths a blob's slices pass for communities, so if the components are as many as
+        # the clusters, they need only half the usual size.
+        are_as_many = self.graph.geometry is None and len(np.unique(component)) == n_clusters
+        small = find_small(component, problem.copies, n_clusters * (1 + are_as_many))
+        if len(np.unique(component[~small])) >= n_clusters and self._are_apart(component, ~small):
             return Clustering(labels := self._grouped(small, n_clusters), ladder.score(labels))
         score, price = self._compare(n_clusters, settings)
         if price is None:
@@ -170,6 +173,13 @@ class Clusterer:
         scores = settings.workers.map(score, prices)
         return max(scores), prices[int(np.argmax(scores))]
 
+    def _are_apart(self, component: Integers, counted: Flags) -> bool:
+        """Whether the gaps between components beat chance, which breaks a line of points too."""
+        mass = self.ladder.labels(self.ladder.finest)[self.ladder.piece][counted]
+        its_component = np.empty(mass.max() + 1, dtype=component.dtype)
+        its_component[mass] = component[counted]
+        return np.array_equal(its_component[mass], component[counted])
+
     def _grouped(self, small: Flags, n_clusters: int) -> Integers:
         """Where there are enough large components, each stays whole."""
         aside = self.tiny.copy()
@@ -177,7 +187,9 @@ class Clusterer:
         labels = np.full(len(aside), UNLABELED, dtype=np.int32)
         edges, copies = without(self.graph.edges, aside), self.graph.rows.copies[~aside]
         problem = Problem(edges, copies, self.problem.objective, n_clusters)
-        labels[~aside] = group_components(self.graph, aside, problem)
+        grouped = group_components(self.graph, aside, problem)
+        assert grouped is not None, "Without size limits, any grouping is admitted."
+        labels[~aside] = grouped
         return attach_fragments(self.graph, labels)[~self.tiny]
 
     def _limited(self, n_clusters: int, settings: Settings) -> Clustering:

@@ -1,4 +1,4 @@
-"""Fragments and floors for a named objective, both decided as `cluster` would decide them."""
+"""Fragments and floors for a named objective, by the weights and the score of `cluster`."""
 
 from dataclasses import replace
 
@@ -7,26 +7,34 @@ import numpy as np
 from knncut.graph.canonical import Canonical
 from knncut.graph.per_row import UNLABELED
 from knncut.graph.subgraph import subgraph
+from knncut.objectives.objective import OBJECTIVES
 from knncut.runtime.arrays import Flags, Integers
-from knncut.selection.clustering import Clusterer
-from knncut.selection.components import find_small
+from knncut.selection.components import connect_clusters, find_small
 from knncut.selection.ladder import Ladder
-from knncut.selection.limits import Options
 from knncut.selection.weighing import weigh
 from knncut.solvers.multilevel.solver import solve_multilevel
 from knncut.solvers.problem import Problem, Settings
 
+# A named objective makes no cluster of a small component with fewer vertices than this. It tries
+# larger ones at this share of the price of a flat cut, which is under the cost of a slice.
+_MIN_VERTICES, _LOW_PRICE = 15, 1 / 8
 # The floors to try, as shares of an even cluster.
 _FLOOR_SHARES = 1 / 5, 1 / 2
 
 
 def choose_fragments(graph: Canonical, n_clusters: int, settings: Settings) -> Flags:
-    """The small components, but for those that `cluster` would make clusters of."""
+    """The small components, but for those that make clusters because the rest has no cheap cut."""
     if not (small := find_small(graph.component, graph.rows.copies, n_clusters)).any():
         return small
-    clusterer = Clusterer(graph, Options(), replace(settings, start=None), n_clusters)
-    labels = clusterer.cluster(n_clusters, "fast").labels
-    return small & np.isin(labels, [UNLABELED, *np.unique(labels[~small])])
+    if not (
+        candidates := small & (np.bincount(graph.component) >= _MIN_VERTICES)[graph.component]
+    ).any():
+        return small
+    weighed, quick = weigh(graph, settings.workers), replace(settings, effort="fast", start=None)
+    price = Ladder.of(weighed, settings.seed, settings.workers).even_price(n_clusters) * _LOW_PRICE
+    problem = Problem(weighed.edges, weighed.mass, OBJECTIVES["cheeger"], n_clusters, price=price)
+    labels = connect_clusters(problem, solve_multilevel(problem, quick))
+    return small & (~candidates | np.isin(labels, [UNLABELED, *np.unique(labels[~small])]))
 
 
 def choose_floor(

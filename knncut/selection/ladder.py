@@ -27,8 +27,9 @@ _GIANT = 0.25
 class Ladder:
     """A tree of clusters with its `splits` in order: rung n is what the first n - 1 of them leave.
 
-    The splits that beat chance come first, and end at rung `finest`. `is_weak` says that they beat
-    it narrowly. `piece` has each vertex's leaf of the tree. Entry n - 1 of `entropy`, `cuts` and
+    The splits that beat chance come first, the sparsest leading, and end at rung `finest`.
+    `is_weak` says that they beat it narrowly. Of the others, large and nearly real ones lead.
+    `piece` has each vertex's leaf of the tree. Entry n - 1 of `entropy`, `cuts` and
     `scores` is that of rung n.
     """
 
@@ -38,7 +39,11 @@ class Ladder:
         self._excess = excess = excess_of_merges(tree, traits.log_separation)
         is_real = beyond_chance(tree, excess)
         self.is_weak = not beyond_chance(tree, excess - fitted.MARGIN).any()
-        self.finest, self.splits = 1 + int(is_real.sum()), tree.sparsest_first(~is_real)
+        self.finest = 1 + int(is_real.sum())
+        haste = np.log(tree.totals.share[tree.inner]) + 2 * excess
+        self.splits = tree.in_order(
+            np.where(is_real, tree.density, tree.inherit(-haste)[tree.inner]), ~is_real
+        )
         share, evidence = tree.totals.share, traits.evidence()
         # A node below the finest rung is a slice of a featureless mass, which this names.
         self._mass = tree.tops(self.splits[: self.finest - 1])
@@ -49,7 +54,7 @@ class Ladder:
     def of(cls, weighed: Weighed, seed: int, workers: Workers) -> Self:
         """Grow the ladder of a graph."""
         generator, pieces = np.random.default_rng(seed), Pieces.of(weighed)
-        piece = np.arange(n_vertices := len(weighed.mass))
+        piece: Integers = np.arange(n_vertices := len(weighed.mass))
         target = max(_MAX_PIECES, n_vertices // _MAX_SHRINK)
         if steps := coarsen(pieces.level, target, generator, workers):
             for step in steps:
@@ -87,7 +92,11 @@ class Ladder:
         if self.finest == 1:
             pairs = -self.tree.gain(self.tree.totals.share**2)
             mean_excess = self._running(pairs * self._excess)[1:] / self._running(pairs)[1:]
-            return [2 + int(mean_excess.argmax())] if self.n_rungs > 1 else []
+            return (
+                [2 + int(mean_excess[: self.n_rungs.bit_length()].argmax())]
+                if self.n_rungs > 1
+                else []
+            )
         return sorted({self._quantile(_CLOSE), self._quantile(1 - _CLOSE)} - {self.choose()})
 
     def labels(self, n_clusters: int) -> Integers:

@@ -8,7 +8,7 @@ import numpy as np
 
 from knncut.linalg.coarsening import contract_groups
 from knncut.linalg.level import Level, level_of
-from knncut.runtime.arrays import Flags, Floats, Integers
+from knncut.runtime.arrays import Array, Floats, Integers
 from knncut.selection.tree_kernels import add_upward, merge_round, pass_downward
 from knncut.selection.weighing import Weighed
 
@@ -37,7 +37,7 @@ class Totals(NamedTuple):
 
     def grouped(self, group: Integers) -> Self:
         """The totals of groups of these clusters."""
-        return self._make(np.bincount(group, each) for each in self)
+        return type(self)(*np.array([np.bincount(group, each) for each in self], dtype=float))
 
 
 class Pieces(NamedTuple):
@@ -57,7 +57,7 @@ class Pieces(NamedTuple):
     def contracted(self, group: Integers) -> tuple[Self, Integers]:
         """The pieces that these groups make, and the one that each old piece is in."""
         level, group = contract_groups(self.level, group.astype(np.uint32))
-        return self._make((level, self.totals.grouped(group))), group
+        return type(self)(level, self.totals.grouped(group)), group
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Tree:
 
     def accumulate(
         self,
-        of_pieces: Floats | float,
+        of_pieces: Array | float,
         of_merges: Floats | float,
         factors: Floats | None = None,
         floor: float = -np.inf,
@@ -106,22 +106,22 @@ class Tree:
         add_upward(self.children, factors, floor, values.reshape(len(values), -1))
         return values
 
-    def inherit(self, of_merges: Floats) -> Floats:
+    def inherit(self, of_merges: Array) -> Floats:
         """For every node, the highest value of any merge that made it or a node above it."""
         values = np.append(np.full(self.inner.start, -np.inf), of_merges)
         pass_downward(self.children, values)
         return values
 
     def tops(self, splits: Integers) -> Integers:
-        """For every node, the highest that holds it once these merges are undone; or else itself."""
+        """For every node, the highest that holds it once these merges are undone, or itself."""
         nodes = np.arange(self.inner.start + len(self.seam))
         whole = nodes[self.inner].copy()
         whole[splits] = -1
         return np.maximum(self.inherit(whole), nodes).astype(int)
 
-    def sparsest_first(self, is_deferred: Flags) -> Integers:
-        """An order in which to undo the merges: by `density`, but the deferred ones after all."""
-        return np.lexsort((-np.arange(len(self.seam)), self.density, is_deferred))
+    def in_order(self, *keys: Array) -> Integers:
+        """The merges, sorted as by `np.lexsort`. Among equals, one comes before those below it."""
+        return np.lexsort((-np.arange(len(self.seam)), *keys))
 
     def gain(self, values: Floats) -> Floats:
         """For every merge, what undoing it adds to a sum over clusters."""

@@ -52,7 +52,7 @@ class Weighed(NamedTuple):
 
     def without(self, aside: Flags) -> Self:
         """The same, less some whole components."""
-        return self._make((without(self.edges, aside), *(each[~aside] for each in self[1:])))
+        return type(self)(without(self.edges, aside), *(each[~aside] for each in self[1:]))
 
 
 def weigh(graph: Canonical, workers: Workers) -> Weighed:

@@ -65,7 +65,7 @@ def test_the_number_of_clusters_can_be_chosen(run):
     np.save("noise.npy", np.random.default_rng(0).normal(size=(200, 3)))
     facts = run("cluster noise.npy --clusters auto")
     assert facts["sizes"] == [200]
-    assert "set --clusters" in facts["notes"][0]
+    assert "try --clusters " in facts["notes"][0]
 
 
 def test_ignored_columns_are_reported(run):

@@ -98,7 +98,8 @@ def test_levels_can_be_chosen(run):
     facts = run("cluster birds.csv --levels --ignore mass -o out.csv")
     found = pl.read_csv("out.csv")
     assert found["clusters_3"].to_list() == TRUTH
-    assert clusters() == found[f"clusters_{facts['levels'][0]}"].to_list()
+    assert clusters() == TRUTH
+    assert 3 in facts["levels"]
 
 
 def test_a_model_of_format_version_1_still_predicts(run):

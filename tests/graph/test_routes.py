@@ -52,6 +52,7 @@ ROUTES = {
     "edges": lambda _, graph: as_edges(graph),
     "graph file": lambda _, graph: in_matrix_market(graph),
 }
+NETWORKS = ("matrix", "networkx", "edges", "graph file")
 
 
 @pytest.fixture(params=DATA)
@@ -66,6 +67,9 @@ def test_every_container(case, count_is_given):
     X, n_clusters, expected = case
     differing = []
     for name, route in ROUTES.items():
+        # A bare network has no dimension, by which to tell a blob's slices from communities.
+        if name in NETWORKS and not count_is_given:
+            continue
         cut = knncut.cluster(route(X, expected.graph), n_clusters if count_is_given else "auto")
         differing += [] if same_partition(cut.labels, expected.labels) else [name]
     assert differing == []

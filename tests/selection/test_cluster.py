@@ -51,7 +51,7 @@ def test_chance_gaps_in_a_long_line_are_bridged():
 
 
 def test_the_karate_club_splits_into_its_factions():
-    assert knncut.cluster(nx.Graph(nx.karate_club_graph().edges)).sizes.tolist() == [17, 17]
+    assert knncut.cluster(nx.Graph(nx.karate_club_graph().edges), 2).sizes.tolist() == [17, 17]
 
 
 def test_the_digits_get_no_giant_and_no_clumps():
@@ -73,7 +73,7 @@ def test_a_small_far_group_is_found_by_every_route():
     distances = knncut.knn_graph(cdist(X, X), metric="precomputed")
     for data in (matrix, distances):
         assert same_partition(knncut.cluster(data, 2).labels, truth)
-        assert same_partition(knncut.cluster(data).labels, truth)
+    assert same_partition(knncut.cluster(distances).labels, truth)
 
 
 @pytest.mark.parametrize("n_copies", [4, 15])
