@@ -107,11 +107,7 @@ class Clusterer:
     def refined_rung(self, n_clusters: int, settings: Settings) -> Integers:
         """The kept vertices' labels on a rung, with boundaries as the solver would draw them."""
         labels = self.ladder.labels(n_clusters)[self.ladder.piece]
-        if not self.ladder.cuts[n_clusters - 1]:
-            return labels
-        problem = self._priced(self.problem, n_clusters, self.ladder.rung_price(n_clusters))
-        # Where nearly every edge is cut, a price can even the sizes at any cost.
-        return min(refine_multilevel(problem, labels, settings), labels, key=self._cut_over_chance)
+        return self._refined(self.problem, labels, settings)
 
     def lift(self, labels: Integers) -> Integers:
         """From labels of the kept vertices to a result's."""
@@ -119,10 +115,22 @@ class Clusterer:
         everywhere[~self.tiny] = labels
         return everywhere[self.vertex]
 
-    def _cut_over_chance(self, labels: Integers) -> float:
-        """The cut, over the share of the pairs of rows that the clusters part."""
-        cuts, masses = cluster_sums(self.kept.edges, self.kept.mass, labels, by_volume=False)
-        return float(cuts.sum() / (masses @ (masses.sum() - masses)))
+    def _refined(self, problem: Problem, labels: Integers, settings: Settings) -> Integers:
+        """A rung's labels, refined if that lowers their cut for each pair of rows that they part.
+
+        Where nearly every edge is cut, a price can even the sizes at any cost. And past the finest
+        rung, it would grow a small real cluster into one more slice.
+        """
+        ladder, n_clusters = self.ladder, int(labels.max()) + 1
+        if n_clusters > ladder.finest or not ladder.cuts[n_clusters - 1]:
+            return labels
+
+        def cut_per_pair(each: Integers) -> float:
+            cuts, masses = cluster_sums(problem.edges, problem.mass, each, by_volume=False)
+            return float(cuts.sum() / (masses @ (masses.sum() - masses)))
+
+        priced = self._priced(problem, n_clusters, ladder.rung_price(n_clusters))
+        return min(refine_multilevel(priced, labels, settings), labels, key=cut_per_pair)
 
     def _rung_sizes(self, n_clusters: int) -> Integers:
         return np.bincount(self.ladder.labels(n_clusters)[self.ladder.piece], self.problem.copies)
@@ -161,12 +169,9 @@ class Clusterer:
             problem = Problem(matrix_of(level), totals.share, OBJECTIVES["cheeger"], 1)
 
         def score(price: float | None) -> float:
-            if price is not None:
-                return ladder.score(
-                    solve_multilevel(self._priced(problem, n_clusters, price), quick)
-                )
-            priced = self._priced(problem, n_clusters, ladder.rung_price(n_clusters))
-            return ladder.score(refine_multilevel(priced, ladder.labels(n_clusters), quick))
+            if price is None:
+                return ladder.score(self._refined(problem, ladder.labels(n_clusters), quick))
+            return ladder.score(solve_multilevel(self._priced(problem, n_clusters, price), quick))
 
         price = ladder.even_price(n_clusters)
         prices = [price, 2 * price] if self.options.balance > 1 else [price, 2 * price, None]

@@ -29,8 +29,8 @@ class Ladder:
 
     The splits that beat chance come first, the sparsest leading, and end at rung `finest`.
     `is_weak` says that they beat it narrowly. Of the others, large and nearly real ones lead.
-    `piece` has each vertex's leaf of the tree. Entry n - 1 of `entropy`, `cuts` and
-    `scores` is that of rung n.
+    `piece` has each vertex's leaf of the tree. Entry n - 1 of `entropy`, `cuts` and `scores` is
+    that of rung n.
     """
 
     def __init__(self, tree: Tree, piece: Integers) -> None:
