@@ -39,8 +39,8 @@ Constants = dict[str, float]
 # For each constant, the mean and the spread that the search starts from.
 _CHANCE = {
     "CLOUD_LUCK": (1.1, 0.08),
-    "LINE_LUCK": (0.55, 0.1),
-    "PART_LUCK": (0.7, 0.15),
+    "LINE_LUCK": (0.6, 0.07),
+    "PART_LUCK": (1.05, 0.1),
     "NETWORK_LUCK": (2.5, 0.1),
     "MARGIN": (0.7, 0.15),
 }

@@ -10,7 +10,7 @@ import numpy as np
 
 from knncut.linalg.level import Level
 from knncut.runtime.arrays import Array, Floats, Integers
-from knncut.runtime.compiler import kernel
+from knncut.runtime.compiler import inlined, kernel
 from knncut.runtime.rng import below
 
 _NONE = -1
@@ -28,6 +28,18 @@ class Limits(NamedTuple):
     max_size: float
     min_attachment: float
     size_bias: float
+
+
+@inlined
+def gather_ties(level: Level, vertex: int, group: Integers, tie: Floats, nearby: Integers) -> int:
+    """Add up the vertex's `tie` to each group, list those groups, and return their number."""
+    n_nearby = 0
+    for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
+        other = group[level.indices[arc]]
+        nearby[n_nearby] = other
+        n_nearby += tie[other] == 0
+        tie[other] += level.edge_weight[arc]
+    return n_nearby
 
 
 @kernel
@@ -54,12 +66,7 @@ def propagate_groups(
         size = level.size[vertex]
         if group_size[vertex] > size or level.degree[vertex] < min_attachment * level.mass[vertex]:
             continue
-        n_nearby = 0
-        for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
-            other = group[level.indices[arc]]
-            nearby[n_nearby] = other
-            n_nearby += connection[other] == 0
-            connection[other] += level.edge_weight[arc]
+        n_nearby = gather_ties(level, vertex, group, connection, nearby)
         best, best_rating, strongest = vertex, 0.0, 0.0
         own_fence, salt = fence[vertex], below(state, 1024)
         for index in range(n_nearby):

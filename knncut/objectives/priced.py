@@ -3,7 +3,7 @@
 from knncut.runtime.compiler import inlined
 
 # Without some ratio cut, a price that is a little low leaves single vertices beside one giant. On
-# the sets of benchmarks/families.py, 0.2 to 2 did about as well.
+# labelled sets, 0.2 to 2 did about as well.
 RATIO_WEIGHT = 0.6
 # A cluster of less than this share of the mean mass, or of none, pays as if it had this much.
 TINY_SHARE = 1e-9

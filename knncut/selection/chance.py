@@ -18,7 +18,7 @@ def excess_of_merges(tree: Tree, log_separation: Floats) -> Floats:
     inside = sides.volume - tree.cut[tree.children.T]
     apart = log_separation.clip(0, 1) * (1 - tree.totals.share)
     # Chance can open a gap, but seldom one whose sides are both far harder to halve.
-    clearness = (np.minimum(*log_separation[tree.children.T]) - 2).clip(0, 2)
+    clearness = (np.minimum(*log_separation[tree.children.T]) - 1).clip(0, 2)
     bonus = clearness * tree.totals.mean_inverse_dim[tree.inner]
     return _excess(tree.seam, inside, sides, apart[tree.inner]) + bonus
 

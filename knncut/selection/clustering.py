@@ -64,10 +64,9 @@ class Clusterer:
     def __init__(self, graph: Canonical, options: Options, settings: Settings, most: int) -> None:
         self.graph, self.options, self._settings = graph, options, settings
         self.vertex, self._weighed = np.arange(len(graph.component)), weigh(graph, settings.workers)
-        # Links may have joined the graph's own components.
-        component = (
-            find_components(self._weighed.edges) if graph.component.any() else graph.component
-        )
+        component = graph.component
+        if component.any():  # Links may have joined some.
+            component = find_components(self._weighed.edges)
         self.tiny = tiny = find_tiny(component, self._weighed.volume)
         if np.sum(~tiny) < most:
             tiny[:] = False

@@ -41,9 +41,8 @@ class Ladder:
         self.is_weak = not beyond_chance(tree, excess - fitted.MARGIN).any()
         self.finest = 1 + int(is_real.sum())
         haste = np.log(tree.totals.share[tree.inner]) + 2 * excess
-        self.splits = tree.in_order(
-            np.where(is_real, tree.density, tree.inherit(-haste)[tree.inner]), ~is_real
-        )
+        key = np.where(is_real, tree.density, tree.inherit(-haste)[tree.inner])
+        self.splits = tree.in_order(key, ~is_real)
         share, evidence = tree.totals.share, traits.evidence()
         # A node below the finest rung is a slice of a featureless mass, which this names.
         self._mass = tree.tops(self.splits[: self.finest - 1])
@@ -81,23 +80,19 @@ class Ladder:
         Another resolution gives the best rung from √resolution to resolution times that count.
         """
         count = self._quantile(1 / 2)
-        ends = np.clip(
-            count * np.array([resolution, np.sqrt(resolution)]), min(count, 2), self.n_rungs
-        )
-        first, last = np.sort(ends).round().astype(int)
+        ends = count * np.sort([resolution, np.sqrt(resolution)])
+        first, last = ends.clip(min(count, 2), self.n_rungs).round().astype(int)
         return int(first + self.scores[first - 1 : last].argmax())
 
     def alternatives(self) -> list[int]:
         """The other counts that came close or, where there are no clusters, the best to try."""
-        if self.finest == 1:
-            pairs = -self.tree.gain(self.tree.totals.share**2)
-            mean_excess = self._running(pairs * self._excess)[1:] / self._running(pairs)[1:]
-            return (
-                [2 + int(mean_excess[: self.n_rungs.bit_length()].argmax())]
-                if self.n_rungs > 1
-                else []
-            )
-        return sorted({self._quantile(_CLOSE), self._quantile(1 - _CLOSE)} - {self.choose()})
+        if self.finest > 1:
+            return sorted({self._quantile(_CLOSE), self._quantile(1 - _CLOSE)} - {self.choose()})
+        # Among the first few rungs, the one whose splits come nearest to beating chance.
+        splits = self.splits[: self.n_rungs.bit_length()]
+        pairs = np.multiply(*self.tree.totals.share[self.tree.children[splits].T])
+        mean_excess = np.cumsum(pairs * self._excess[splits]) / pairs.cumsum()
+        return [2 + int(mean_excess.argmax())] if len(splits) else []
 
     def labels(self, n_clusters: int) -> Integers:
         """Each piece's cluster on a rung."""
@@ -108,11 +103,8 @@ class Ladder:
         """The score of any clustering of the pieces, or of the vertices as near as they allow."""
         if len(labels) > self.n_rungs:
             labels = labels[np.unique(self.piece, return_index=True)[1]]
-        return score_of(
-            self.tree.pieces,
-            labels - labels.min(),
-            self.tree.totals.share[self._mass[: len(labels)]],
-        )
+        mass_share = self.tree.totals.share[self._mass[: self.n_rungs]]
+        return score_of(self.tree.pieces, labels - labels.min(), mass_share)
 
     def rung_price(self, n_clusters: int) -> float:
         """The price of imbalance for a rung, from that at which it is as good as one cluster."""

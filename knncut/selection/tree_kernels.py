@@ -2,21 +2,10 @@
 
 import numpy as np
 
+from knncut.linalg.coarsening_kernels import gather_ties
 from knncut.linalg.level import Level
 from knncut.runtime.arrays import Flags, Floats, Integers
-from knncut.runtime.compiler import inlined, kernel
-
-
-@inlined
-def _gather(level: Level, vertex: int, group: Integers, tie: Floats, nearby: Integers) -> int:
-    """Add up the vertex's `tie` to each group, list those groups, and return their number."""
-    n_nearby = 0
-    for arc in range(level.indptr[vertex], level.indptr[vertex + 1]):
-        other = group[level.indices[arc]]
-        nearby[n_nearby] = other
-        n_nearby += tie[other] == 0
-        tie[other] += level.edge_weight[arc]
-    return n_nearby
+from knncut.runtime.compiler import kernel
 
 
 @kernel
@@ -39,7 +28,7 @@ def move_for_modularity(
         if not pending[vertex]:
             continue
         own, mass, pending[vertex] = group[vertex], level.mass[vertex], False
-        n_nearby, rate = _gather(level, vertex, group, tie, nearby), resolution * mass
+        n_nearby, rate = gather_ties(level, vertex, group, tie, nearby), resolution * mass
         group_mass[own] -= mass
         best, highest = own, tie[own] - rate * group_mass[own]
         for index in range(n_nearby):
@@ -86,7 +75,7 @@ def merge_round(
         if joined_mass[vertex] or not densest[vertex]:
             continue
         best, highest, weight = np.uint32(vertex), 0.0, 0.0
-        for index in range(_gather(level, vertex, group, tie, nearby)):
+        for index in range(gather_ties(level, vertex, group, tie, nearby)):
             other = nearby[index]
             density = tie[other] / (mass[other] + joined_mass[other])
             if density > highest and fence[other] == fence[vertex]:

@@ -246,3 +246,8 @@ def test_help_loads_no_heavy_library():
 def test_the_choices_in_the_help_are_those_of_the_library():
     listed = arguments.FORMATS, arguments.OBJECTIVES, arguments.METHODS, arguments.EFFORTS
     assert list(map(set, listed)) == list(map(set, (FORMATS, OBJECTIVES, SOLVERS, EFFORTS)))
+
+
+def test_a_resolution_asks_auto_for_more_clusters(run, refusal):
+    assert len(run("cluster birds.csv --clusters auto --ignore mass --resolution 9")["sizes"]) >= 9
+    assert "--resolution guides" in refusal("cluster birds.csv --clusters 3 --resolution 2")

@@ -128,7 +128,7 @@ def test_auto_chooses_a_count_that_fits_a_floor_and_the_noise(min_size):
     assert cut.sizes.min() >= min_size
 
 
-@pytest.mark.parametrize(("n_rows", "noise", "least"), [(100, 0.05, 5), (500, 0.1, 7)])
+@pytest.mark.parametrize(("n_rows", "noise", "least"), [(100, 0.05, 7), (500, 0.1, 7)])
 def test_few_or_noisy_moons_are_mostly_two(n_rows, noise, least):
     draws = (datasets.make_moons(n_rows, noise=noise, random_state=seed) for seed in range(10))
     assert sum(knncut.cluster(X).n_clusters == 2 for X, _ in draws) >= least
@@ -146,3 +146,8 @@ def test_the_obvious_clusters_of_tiny_networks():
 def test_auto_finds_more_clusters_than_a_flat_cut_may_have():
     X, _ = blobs([12] * 2500, 40 * np.argwhere(np.ones((50, 50))))
     assert knncut.cluster(X).sizes.tolist() == [12] * 2500
+
+
+def test_small_remote_groups_outlast_the_contraction_of_a_large_graph():
+    X, y = blobs([60_000, 8, 12, 40], [[0, 0], [40, 0], [0, 40], [-40, 0]])
+    assert same_partition(knncut.cluster(X).labels, y)

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -50,3 +53,8 @@ def test_a_wider_gap_weighs_less():
         return weights[side][:, ~side].sum() / weights[side].sum()
 
     assert across(40) < across(15) / 100
+
+
+def test_the_shipped_constants_are_those_that_the_fit_wrote():
+    written = json.loads((Path(__file__).parents[2] / "benchmarks" / "folds.json").read_text())
+    assert {name: value for name, value in vars(fitted).items() if name.isupper()} == written["all"]

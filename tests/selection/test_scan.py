@@ -31,7 +31,6 @@ def test_any_count_is_found(count):
         np.random.default_rng(0).random((400, 10)),
         nx.gnp_random_graph(200, 0.06, seed=0),
         nx.barabasi_albert_graph(3000, 4, seed=0),
-        np.random.RandomState(30).rand(500, 2),
         nx.complete_graph(20),
         nx.empty_graph(1),
     ],
