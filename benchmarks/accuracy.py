@@ -150,7 +150,7 @@ def steadiness(data: Data) -> str:
         counts = [labels.max() + 1 for labels in runs]
         spreads.append(max(counts) / min(counts))
         agreements += map(adjusted_rand_score, runs, runs[1:] + runs[:1])
-        given_up += [sample.name] * (min(counts) == 1)
+        given_up += [sample.name] if min(counts) == 1 else []
     rows = [
         [
             "Three seeds' counts differ by over 1.5 times",

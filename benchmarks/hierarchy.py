@@ -51,13 +51,15 @@ def _scores(sample: Sample) -> np.ndarray:
         flat = knncut.cluster(graph, sample.n_classes, random_state=seed)
         tree = knncut.hierarchy(graph, random_state=seed)
         best = max(score(tree.labels(count)) for count in tree.levels)
+        if tree.finest.n_clusters < sample.n_classes:
+            tree = knncut.hierarchy(graph, sample.n_classes, random_state=seed)
         scores.append([score(flat.labels), score(tree.labels(sample.n_classes)), best])
     return np.mean(scores, axis=0)
 
 
 def _seconds(sample: Sample) -> list[float]:
     jobs = [(knncut.hierarchy,), (knncut.cluster, sample.n_classes), (knncut.cluster,)]
-    if sample.name == "digits":
+    if sample.name == "cora":
         # The first calls load the kernels.
         knncut.hierarchy(sample.X), knncut.cluster(sample.X)
     return [timed(job, sample.X, *count)[1] for job, *count in jobs]
