@@ -1,6 +1,7 @@
 """From points to labels, beside scikit-learn and pynndescent with Leiden."""
 
 import os
+import shutil
 import tempfile
 
 import numpy as np
@@ -140,7 +141,11 @@ def startup(data: Data) -> str:
         "SpectralClustering(2, affinity='nearest_neighbors', assign_labels='cluster_qr').fit(X)"
     )
     with tempfile.TemporaryDirectory() as cache:
-        environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
+        # Kernels that are cached beside the package would be found, so a bare copy is run.
+        bare = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(knncut.__path__[0], os.path.join(cache, "knncut"), ignore=bare)
+        environment = {**os.environ, "NUMBA_CACHE_DIR": cache, "PYTHONPATH": cache}
+        environment["PYTHONSAFEPATH"] = "1"
         rows = [
             ["knncut, the first time ever", timed(fresh_process, ours, environment)[1]],
             ["knncut", timed(fresh_process, ours, environment, repeats=7)[1]],

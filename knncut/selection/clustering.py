@@ -163,6 +163,9 @@ class Clusterer:
         objective. A wish for more even sizes rules out the rung.
         """
         ladder, problem, quick = self.ladder, self.problem, replace(settings, effort="fast")
+        price = ladder.even_price(n_clusters)
+        if ladder.finest == 1:  # Every slicing of one featureless mass scores 0.
+            return 0.0, price
         if ladder.n_rungs < problem.n_vertices:
             level, totals = ladder.tree.pieces
             problem = Problem(matrix_of(level), totals.share, OBJECTIVES["cheeger"], 1)
@@ -172,7 +175,6 @@ class Clusterer:
                 return ladder.score(self._refined(problem, ladder.labels(n_clusters), quick))
             return ladder.score(solve_multilevel(self._priced(problem, n_clusters, price), quick))
 
-        price = ladder.even_price(n_clusters)
         prices = [price, 2 * price] if self.options.balance > 1 else [price, 2 * price, None]
         scores = settings.workers.map(score, prices)
         return max(scores), prices[int(np.argmax(scores))]
