@@ -28,7 +28,7 @@ class Ladder:
     """A tree of clusters with its `splits` in order: rung n is what the first n - 1 of them leave.
 
     The splits that beat chance come first, the sparsest leading, and end at rung `finest`.
-    `is_weak` says that they beat it narrowly. Of the others, large and nearly real ones lead.
+    `is_weak` says that they beat it narrowly. Of the others, the largest clusters' lead.
     `piece` has each vertex's leaf of the tree. Entry n - 1 of `entropy`, `cuts` and `scores` is
     that of rung n.
     """
@@ -40,8 +40,7 @@ class Ladder:
         is_real = beyond_chance(tree, excess)
         self.is_weak = not beyond_chance(tree, excess - fitted.MARGIN).any()
         self.finest = 1 + int(is_real.sum())
-        haste = np.log(tree.totals.share[tree.inner]) + 2 * excess
-        key = np.where(is_real, tree.density, tree.inherit(-haste)[tree.inner])
+        key = np.where(is_real, tree.density, -tree.totals.share[tree.inner])
         self.splits = tree.in_order(key, ~is_real)
         share, evidence = tree.totals.share, traits.evidence()
         # A node below the finest rung is a slice of a featureless mass, which this names.
