@@ -17,7 +17,7 @@ from knncut.solvers.problem import Problem, Settings
 
 # A named objective makes no cluster of a small component with fewer vertices than this. It tries
 # larger ones at this share of the price of a flat cut, which is under the cost of a slice.
-_MIN_VERTICES, _LOW_PRICE = 15, 1 / 6
+_MIN_VERTICES, _LOW_PRICE = 15, 1 / 8
 # The floors to try, as shares of an even cluster.
 _FLOOR_SHARES = 1 / 5, 1 / 2
 

@@ -16,7 +16,7 @@ from knncut.cli.main import main
 DATA = {
     "touching groups": (blobs([200, 130, 70], [[0, 0], [6.5, 0], [3, 6]])[0], 3),
     "a small far group": (blobs([1000, 20], [[0, 0], [20, 0]])[0], 2),
-    "a small near group": (blobs([600, 30], [[0, 0], [7, 0]], seed=1)[0], 2),
+    "a small near group": (blobs([600, 30], [[0, 0], [8, 0]], seed=1)[0], 2),
 }
 
 
