@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from knncut.graph.graph import Graph
-from knncut.graph.per_row import UNLABELED
 from knncut.graph.subgraph import subgraph
 from knncut.objectives.objective import Objective
 from knncut.results.cut import Cut, build_cut
@@ -15,7 +14,7 @@ from knncut.results.noise import check_has_lengths, find_outliers
 from knncut.runtime.arrays import Flags, Floats
 from knncut.runtime.checks import warn
 from knncut.selection.clustering import Clusterer, clusterer_of
-from knncut.selection.components import group_components, without
+from knncut.selection.components import group_components, with_unlabeled, without
 from knncut.selection.floors import choose_floor, choose_fragments
 from knncut.selection.limits import Options, check_feasible
 from knncut.selection.start import complete_start, follow_nearest
@@ -51,9 +50,7 @@ def cluster_graph(
     clusterer = clusterer_of(canonical, options, settings, n_clusters or 1)
     labels, score = clusterer.cluster(n_clusters or choose_count(clusterer))
     if is_noise is not None:
-        everywhere = np.full(graph.n_vertices, UNLABELED, dtype=np.int32)
-        everywhere[~is_noise] = labels
-        labels = follow_nearest(graph.canonical.edges, everywhere)
+        labels = follow_nearest(graph.canonical.edges, with_unlabeled(labels, is_noise))
     cut = build_cut(graph, labels, min_size=options.min_size, noise=is_noise)
     asked = {"n_clusters": n_clusters or "auto", "noise": noise}
     return replace(explained(cut, score, clusterer, asked, settings), outliers=outliers)
@@ -121,9 +118,7 @@ def cut_graph(
     solved_value, lower_bound = problem.value(solution.labels), solution.lower_bound or None
     if settings.certify and lower_bound is None:
         lower_bound = bound_problem(problem, settings, solved_value)
-    labels = np.full(graph.n_vertices, UNLABELED, dtype=np.int32)
-    labels[~fragments] = solution.labels
-    cut = build_cut(graph, labels, objective, problem.min_size)
+    cut = build_cut(graph, with_unlabeled(solution.labels, fragments), objective, problem.min_size)
     return replace(
         cut,
         method=method,

@@ -18,6 +18,7 @@ from knncut.selection.components import (
     find_small,
     find_tiny,
     group_components,
+    with_unlabeled,
     without,
 )
 from knncut.selection.ladder import Ladder
@@ -84,9 +85,10 @@ class Clusterer:
         """The number of clusters that "auto" stands for."""
         ladder, options, copies = self.ladder, self.options, self.problem.copies
         count = min(ladder.choose(options.resolution), max(ladder.choose(), MAX_CLUSTERS))
-        if options.min_size or options.max_size < np.inf:
+        if options.has_limits:
             count = count_within_limits(ladder, copies, count, options)
-            if not options.admits(self._rung_sizes(count := min(max(count, 1), ladder.n_rungs))):
+            count = min(max(count, 1), ladder.n_rungs)
+            if not self._rung_is_admitted(count):
                 count = int(np.clip(count, *self.count_range()))
         return count
 
@@ -97,7 +99,7 @@ class Clusterer:
     def cluster(self, n_clusters: int, effort: str | None = None) -> Clustering:
         """The clustering into this many. Limits that it meets anyway change nothing."""
         settings = replace(self._settings, effort=effort or self._settings.effort)
-        if n_clusters <= self.ladder.n_rungs and self.options.admits(self._rung_sizes(n_clusters)):
+        if self._rung_is_admitted(n_clusters):
             labels, score = self._unlimited(n_clusters, settings)
             if self.options.admits(np.bincount(labels + 1, self.problem.copies)[1:]):
                 return Clustering(self.lift(labels), score)
@@ -110,9 +112,7 @@ class Clusterer:
 
     def lift(self, labels: Integers) -> Integers:
         """From labels of the kept vertices to a result's."""
-        everywhere = np.full(len(self.tiny), UNLABELED, dtype=np.int32)
-        everywhere[~self.tiny] = labels
-        return everywhere[self.vertex]
+        return with_unlabeled(labels, self.tiny)[self.vertex]
 
     def _refined(self, problem: Problem, labels: Integers, settings: Settings) -> Integers:
         """A rung's labels, refined if that lowers their cut for each pair of rows that they part.
@@ -131,8 +131,15 @@ class Clusterer:
         priced = self._priced(problem, n_clusters, ladder.rung_price(n_clusters))
         return min(refine_multilevel(priced, labels, settings), labels, key=cut_per_pair)
 
-    def _rung_sizes(self, n_clusters: int) -> Integers:
-        return np.bincount(self.ladder.labels(n_clusters)[self.ladder.piece], self.problem.copies)
+    def _rung_is_admitted(self, n_clusters: int) -> bool:
+        """Whether the ladder has a rung of this count, with its sizes within any limits."""
+        ladder, options = self.ladder, self.options
+        if n_clusters > ladder.n_rungs:
+            return False
+        if not options.has_limits:
+            return True
+        labels = ladder.labels(n_clusters)[ladder.piece]
+        return options.admits(np.bincount(labels, self.problem.copies))
 
     def _priced(self, problem: Problem, n_clusters: int, price: float) -> Problem:
         return problem.varied(n_clusters=n_clusters, price=self.options.balance * price)
@@ -190,13 +197,11 @@ class Clusterer:
         """Where there are enough large components, each stays whole."""
         aside = self.tiny.copy()
         aside[~aside] = small
-        labels = np.full(len(aside), UNLABELED, dtype=np.int32)
         edges, copies = without(self.graph.edges, aside), self.graph.rows.copies[~aside]
         problem = Problem(edges, copies, self.problem.objective, n_clusters)
         grouped = group_components(self.graph, aside, problem)
         assert grouped is not None, "Without size limits, any grouping is admitted."
-        labels[~aside] = grouped
-        return attach_fragments(self.graph, labels)[~self.tiny]
+        return attach_fragments(self.graph, with_unlabeled(grouped, aside))[~self.tiny]
 
     def _limited(self, n_clusters: int, settings: Settings) -> Clustering:
         """A flat cut within the limits. Tiny components join in under a cap, or for a floor."""
@@ -221,6 +226,5 @@ class Clusterer:
             connected = connect_clusters(problem, labels)
             connected = np.where(connected == UNLABELED, labels, connected)
             labels = connected if problem.admits(connected) else labels
-        everywhere = np.full(len(aside), UNLABELED, dtype=np.int32)
-        everywhere[~aside] = labels
+        everywhere = with_unlabeled(labels, aside)
         return Clustering(everywhere[self.vertex], self.ladder.score(everywhere[~self.tiny]))

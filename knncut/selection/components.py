@@ -48,6 +48,13 @@ def without(edges: sparse.csr_array, fragments: Flags) -> sparse.csr_array:
     )
 
 
+def with_unlabeled(labels: Integers, aside: Flags) -> Integers:
+    """Labels of the vertices that were not set aside, with -1 put in for those that were."""
+    everywhere = np.full(len(aside), UNLABELED, dtype=np.int32)
+    everywhere[~aside] = labels
+    return everywhere
+
+
 def group_components(graph: Canonical, fragments: Flags, problem: Problem) -> Integers | None:
     """Labels that cut no edge of a problem without fragments; None if there are no such labels.
 

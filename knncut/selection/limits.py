@@ -27,6 +27,11 @@ class Options:
     min_size: float = 0
     max_size: float = np.inf
 
+    @property
+    def has_limits(self) -> bool:
+        """Whether there is a floor or a cap."""
+        return self.min_size > 0 or self.max_size < np.inf
+
     def admits(self, sizes: Array) -> bool:
         """Whether clusters of these sizes are within the limits."""
         return bool(self.min_size <= sizes.min() and sizes.max() <= self.max_size)
@@ -54,7 +59,7 @@ def check_feasible(graph: Canonical, n_clusters: int, options: Options) -> None:
     if (n_vertices := len(graph.component)) < n_clusters:
         unit = "vertices" if graph.geometry is None else "distinct rows"
         raise ValueError(f"Cannot make {n_clusters:,} clusters of {n_vertices:,} {unit}.")
-    if options.min_size or options.max_size < np.inf:
+    if options.has_limits:
         problem = Problem(graph.edges, graph.rows.copies, OBJECTIVES["ratio"], n_clusters)
         check_size_limits(options.limited(problem))
 
@@ -64,8 +69,8 @@ def count_within_limits(ladder: Ladder, copies: Array, n_clusters: int, options:
     tree, splits = ladder.tree, ladder.splits[: n_clusters - 1]
     spare, count = tree.accumulate(np.bincount(ladder.piece, copies), 0), 0
     clusters = np.unique(tree.tops(splits)[: ladder.n_rungs])
-    for node in [*clusters, *(tree.inner.start + splits[::-1])]:
-        if node not in clusters:
+    for place, node in enumerate([*clusters, *(tree.inner.start + splits[::-1])]):
+        if place >= len(clusters):
             spare[node] = spare[tree.children[node - tree.inner.start]].sum()
         if spare[node] >= options.min_size and spare[node]:
             count, spare[node] = count + max(1, int(np.ceil(spare[node] / options.max_size))), 0

@@ -29,8 +29,9 @@ _EPSILON = 1e-10
 class Weighed(NamedTuple):
     """The edges to be cut, and what is known of each vertex.
 
-    `mass` is what a vertex adds to its cluster's share. `volume` is its degree, and for a remote
-    pile of copies the ties among them too. `n_arcs` is how many equal edges that is worth.
+    `mass` is what a vertex adds to its cluster's share. `n_vertices` is 1 and `volume` is its
+    degree, but a remote pile counts its copies, and the ties among them. `n_arcs` is how many equal
+    edges the volume is worth.
     `inverse_dim` estimates 1 over the dimension of the points round it, and is 0 in a network.
     """
 
